@@ -1,0 +1,16 @@
+"""The pluggy hooks. They only hand over classes; the work is done by plain method calls."""
+
+from collections.abc import Iterable
+
+import pluggy
+
+from edgeagent.api.detector import Detector
+
+hookspec = pluggy.HookspecMarker("edgeagent")
+hookimpl = pluggy.HookimplMarker("edgeagent")
+
+
+@hookspec
+def edgeagent_detectors() -> Iterable[type[Detector]]:
+    """Return the detector classes that this plugin provides."""
+    raise NotImplementedError
