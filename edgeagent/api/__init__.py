@@ -1,5 +1,6 @@
 """The public plugin API. A plugin imports from here and from nowhere else in edgeagent."""
 
+from edgeagent.api.decoder import Decoder, Findings, Packet, device_stream
 from edgeagent.api.detector import (
     Arrays,
     Batch,
@@ -19,9 +20,11 @@ from edgeagent.errors import InputError
 __all__ = [
     "Arrays",
     "Batch",
+    "Decoder",
     "Detector",
     "Evidence",
     "Exported",
+    "Findings",
     "Flags",
     "Floats",
     "Graph",
@@ -29,10 +32,12 @@ __all__ = [
     "Kind",
     "Model",
     "Options",
+    "Packet",
     "Source",
     "State",
     "Trainer",
     "Training",
+    "device_stream",
     "hookimpl",
     "require_torch",
     "torch_installed",

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
+from edgeagent.api.decoder import Decoder
 from edgeagent.api.detector import Detector
 
 hookspec = pluggy.HookspecMarker("edgeagent")
@@ -13,4 +14,10 @@ hookimpl = pluggy.HookimplMarker("edgeagent")
 @hookspec
 def edgeagent_detectors() -> Iterable[type[Detector]]:
     """Return the detector classes that this plugin provides."""
+    raise NotImplementedError
+
+
+@hookspec
+def edgeagent_decoders() -> Iterable[type[Decoder]]:
+    """Return the payload decoder classes that this plugin provides. They go before the built-in ones."""
     raise NotImplementedError

@@ -54,3 +54,6 @@ class Ingest:
 
     def restore(self, saved: bytes) -> None:
         pass
+
+    def finish(self) -> list[Rows]:
+        return []

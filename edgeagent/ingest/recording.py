@@ -1,0 +1,113 @@
+"""The file that `edgeagent record` writes: a version line, then one JSON message per line."""
+
+import json
+import os
+from base64 import b64decode, b64encode
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO
+
+import msgspec
+
+from edgeagent.errors import InputError
+from edgeagent.ingest.harvest import Message
+from edgeagent.ingest.ingest import Ingest
+from edgeagent.rows import Rows
+from edgeagent.settings import Settings
+
+VERSION = 1
+LONGEST_LINE = 32 << 20  # room for the largest payload with every byte escaped
+BATCH = 2000
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+class Line(msgspec.Struct, omit_defaults=True):
+    edgeagent_recording: int | None = None  # the version; a line that has it holds no message
+    topic: str | None = None
+    payload: Any = msgspec.UNSET
+    payload_base64: str | None = None
+    retain: bool = False
+    arrival: Annotated[float, msgspec.Meta(ge=0, le=1e10)] | None = None  # epoch seconds
+
+    def content(self) -> bytes:
+        if self.payload_base64 is not None:
+            return b64decode(self.payload_base64, validate=True)
+        if self.payload is msgspec.UNSET:
+            raise ValueError('no "payload" or "payload_base64"')
+        return (self.payload if isinstance(self.payload, str) else json.dumps(self.payload)).encode()
+
+
+_decode = msgspec.json.Decoder(Line).decode
+
+
+def create(path: Path) -> BinaryIO:
+    """Start a recording that only its owner can read: a broker's traffic can hold secrets."""
+    try:
+        file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    file.write(msgspec.json.encode(Line(edgeagent_recording=VERSION)) + b"\n")
+    return file
+
+
+def encode(message: Message, epoch_offset: float) -> bytes:
+    topic, payload, retained, arrival = message
+    line = Line(topic=topic, retain=retained, arrival=round(arrival + epoch_offset, 6))
+    try:
+        line.payload = payload.decode()
+    except UnicodeDecodeError:
+        line.payload_base64 = b64encode(payload).decode()
+    return msgspec.json.encode(line) + b"\n"
+
+
+def is_recording(path: Path) -> bool:
+    """Whether the file starts with a version line or a message."""
+    try:
+        line = _decode(next(_lines(path))[1])
+    except (InputError, StopIteration, ValueError, RecursionError):
+        return False
+    has_payload = line.payload is not msgspec.UNSET or line.payload_base64 is not None
+    return line.edgeagent_recording is not None or (line.topic is not None and has_payload)
+
+
+def read_messages(path: Path) -> Iterator[Message]:
+    """The messages, with arrival in epoch seconds. One without it comes a second after the one before."""
+    arrival = -1.0
+    for number, text in _lines(path):
+        try:
+            line = _decode(text)
+            if line.edgeagent_recording not in (None, VERSION):
+                raise ValueError(f"recording version {line.edgeagent_recording}; this edgeagent reads {VERSION}")
+            if line.topic is not None:
+                arrival = arrival + 1 if line.arrival is None else line.arrival
+                yield line.topic, line.content(), line.retain, arrival
+            elif line.edgeagent_recording is None:
+                raise ValueError('no "topic"')
+        except (ValueError, RecursionError) as error:
+            if number > 1 and "truncated" in str(error) and not text.endswith(b"\n"):
+                return  # the recorder was killed in the middle of a line
+            raise InputError(f"{path}, line {number}: not an MQTT message: {error}") from None
+
+
+def read_rows(path: Path, settings: Settings | None = None) -> Iterator[list[Rows]]:
+    """The rows that the daemon would have made of this traffic, a batch at a time."""
+    ingest = Ingest(settings or Settings())
+    messages = read_messages(path)
+    while batch := list(islice(messages, BATCH)):
+        if rows := ingest.read(batch, batch[-1][3], 0.0, True).rows:
+            yield rows
+    if rows := ingest.finish():
+        yield rows
+
+
+def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    try:
+        with path.open("rb") as file:
+            for number, text in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
+                if len(text) == LONGEST_LINE:
+                    raise InputError(f"{path}, line {number}: longer than {LONGEST_LINE >> 20} MiB")
+                if (content := text.removeprefix(BYTE_ORDER_MARK)).strip():
+                    yield number, content
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
