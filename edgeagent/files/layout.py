@@ -1,0 +1,255 @@
+"""Decides what each column is: the time, the machine, a tag, a label, a sensor, or nothing to watch."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from edgeagent.errors import InputError
+from edgeagent.files import names
+from edgeagent.files.names import first_named, key, matching, no_match, words
+from edgeagent.files.numbers import Column
+from edgeagent.files.options import ReadOptions
+from edgeagent.files.source import Source, as_text, listed, quoted
+from edgeagent.files.times import Times, holds_clock_times, holds_dates, holds_epochs, holds_serial_days
+
+INFLUX_BOOKKEEPING = ("result", "table")
+
+
+class Layout:
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self._source, self._options = source, options
+        self.columns = _sampled(source)
+        self._free = dict(self.columns)  # the columns that have no role yet
+        self._ignored = matching(options.ignore, source.names)
+        self._included = matching(options.include, source.names)
+        self.left_out: dict[str, list[str]] = {}
+        self.remarks: list[str] = []
+
+        machine = self._named("--machine-column", options.machine_column)
+        self.machine = [self._free.pop(machine).name] if machine else []
+        self.times = self._take_times()
+        self.label = self._take_label()
+        self.tag, self.value, self.quality = self._take_long_columns()
+        self.machine = self.machine or self._take_machine()
+        self.sensors = [] if self.tag else self._take_sensors()
+        for name, column in self._free.items() if self.tag else ():
+            if column.sample:
+                self.leave_out(name, "not the tag's value")
+
+    def leave_out(self, name: str, why: str) -> None:
+        self.left_out.setdefault(why, []).append(name)
+
+    def _named(self, option: str, given: str | None) -> str | None:
+        if given and not (found := matching([given], self._free)):
+            raise InputError(no_match(option, given, self._free))
+        return given and (given if given in found else min(found))
+
+    def _take_times(self) -> Times | None:
+        options = self._options
+        given = self._named("--time-column", options.time_column)
+        usable = [column for name, column in self._free.items() if name not in self._ignored]
+        ranked = sorted(usable, key=_time_rank)
+        column = self._free[given] if given else next(filter(self._is_time, ranked), None)
+        if column is None:
+            self._refuse_unread_times(ranked)
+            return None
+        del self._free[column.name]
+        clock = None
+        if holds_dates(column) and not any(":" in text for text in column.sample):
+            clocks = (it.name for it in ranked if it is not column and not it.plain and holds_clock_times(it))
+            clock = next(clocks, None)
+            self._free.pop(clock or "", None)
+        elif not options.time_format and column.numeric and not (_is_instant(column) or holds_dates(column)):
+            raise InputError(
+                f"{quoted(column.sample[0])} in {quoted(column.name)} is no date or epoch time; "
+                "if the column counts seconds, add --time-format %s"
+            )
+        return Times(column, clock, options, self._source)
+
+    def _is_time(self, column: Column) -> bool:
+        named = key(column.name) in names.TIME
+        if named and self._options.time_format:
+            return not holds_clock_times(column)
+        if column.plain and not named:
+            first = not self._source.has_header and column.name == "column_1"
+            hinted = first or set(words(column.name)) & set(names.TIME_WORDS)
+            return bool(hinted) and (holds_epochs(column) or holds_dates(column)) and _varies(column)
+        return (named and _is_instant(column)) or (holds_dates(column) and (named or _varies(column)))
+
+    def _refuse_unread_times(self, ranked: list[Column]) -> None:
+        for column in ranked:
+            if key(column.name) in names.TIME and column.sample and not column.numeric:
+                if holds_clock_times(column):
+                    continue
+                raise InputError(
+                    f"cannot read {quoted(column.sample[0])} in {quoted(column.name)} as a time; give its "
+                    'spelling, such as --time-format "%d.%m.%Y %H:%M", or leave the column out with --ignore'
+                )
+        if self._options.time_format:
+            raise InputError("--time-format is given but no column is named like a time; add --time-column")
+
+    def _take_label(self) -> Column | None:
+        given = self._options.label
+        if given:
+            found = sorted(matching([given], self._free))
+            self.remarks += [] if found else [no_match("--label", given, self._free)]
+        else:
+            labels = [name for name, it in self._free.items() if _is_label(it) and name not in self._included]
+            marks = [name for name in labels if "changepoint" not in key(name) and "score" not in words(name)]
+            found = sorted(marks, key=lambda name: key(name) not in (*names.LABEL_WORDS, "isanomaly"))
+        return self._free.pop(found[0]) if found else None
+
+    def _take_long_columns(self) -> tuple[str | None, str | None, str | None]:
+        """A long table has a tag, a value, and no other readings."""
+        tag, value, quality = (
+            first_named(keys, self._free) for keys in (names.TAG, names.VALUE, names.QUALITY)
+        )
+        if not (self.times and tag and value and _could_be_names(self._free[tag])):
+            return None, None, None
+        influx = tag == "_field"
+        others = [
+            it
+            for name, it in self._free.items()
+            if name not in (tag, value) and key(name) not in names.QUALITY
+        ]
+        readings = [it for it in others if not self._why_no_sensor(it) and key(it.name) not in names.MACHINE]
+        if not influx and any(_varies(column) and column.name not in self._ignored for column in readings):
+            return None, None, None
+        if influx and not self.machine:
+            tags = [
+                it.name
+                for it in others
+                if it.name[0] != "_" and it.name not in INFLUX_BOOKKEEPING and it.sample
+            ]
+            self.machine = [
+                name for name in ("_measurement", *tags) if name in self._free and name != "column_1"
+            ]
+        for name in (tag, value, quality, *self.machine):
+            self._free.pop(name or "", None)
+        return tag, value, quality
+
+    def _take_machine(self) -> list[str]:
+        """The column named like one, else the column of names that tells apart rows of the same time."""
+        usable = [name for name in self._free if name not in self._ignored | self._included]
+        named = [name for name in usable if key(name) in names.MACHINE and _could_be_names(self._free[name])]
+        found = [first_named(names.MACHINE, named) or ""] if named else []
+        if self.times and not self.tag:
+            texts = [name for name in usable if not self._free[name].numeric or _is_id(self._free[name])]
+            found = (
+                self._telling_apart(found, [name for name in texts if _could_be_names(self._free[name])])
+                or found
+            )
+        return [self._free.pop(name).name for name in found]
+
+    def _telling_apart(self, named: list[str], candidates: list[str]) -> list[str]:
+        if not (self.times and candidates):
+            return []
+        chunk = self._source.head[0]
+        times = self.times.text(chunk)
+
+        def distinct(columns: list[str]) -> float:
+            keys = [times, *(chunk.cells[name] for name in columns)]
+            return pl.DataFrame({str(place): cells for place, cells in enumerate(keys)}).n_unique() / len(
+                times
+            )
+
+        if distinct(named) > 0.75:
+            return []
+        return next(([*named, name] for name in candidates if distinct([*named, name]) > 0.95), [])
+
+    def _take_sensors(self) -> list[Column]:
+        sensors = []
+        for name, column in self._free.items():
+            if not (why := self.why_left_out(column, self._ignored, self._included)):
+                sensors.append(column)
+            elif column.sample or not name.startswith("column_"):
+                self.leave_out(name, why)
+        self.remarks += names.unmatched(self._options.ignore, self._options.include, self.columns)
+        self.require(sensors)
+        return sensors
+
+    def why_left_out(self, column: Column, ignored: Collection[str], included: Collection[str]) -> str | None:
+        if column.name in ignored:
+            return "--ignore"
+        if self._options.include:
+            return _why_no_numbers(column) if column.name in included else "not in --include"
+        return self._why_no_sensor(column)
+
+    def _why_no_sensor(self, column: Column) -> str | None:
+        name = key(column.name)
+        if _is_label(column):
+            return "a label"
+        if name in names.TIME or name in names.CALENDAR:
+            return "a time"
+        if why := _why_no_numbers(column):
+            return why
+        if name in names.INDEX or _is_id(column):
+            return "an index or id"
+        unnamed = self._source.has_header and re.fullmatch(r"|column1|unnamed\d+|indexlevel\d", name)
+        return "an index or id" if (unnamed or name in names.INDEX_IF_COUNTING) and _counts(column) else None
+
+    def require(self, sensors: Collection[object]) -> None:
+        if not sensors:
+            raise InputError("; ".join(["no sensor readings", *self.exclusions(), *self.remarks]))
+
+    def exclusions(self) -> list[str]:
+        parts = [f"{listed(list(dict.fromkeys(columns)))} ({why})" for why, columns in self.left_out.items()]
+        return [f"left out: {'; '.join(parts)}"] if parts else []
+
+
+def _sampled(source: Source) -> dict[str, Column]:
+    """Each column as it is in the first chunk where it holds anything."""
+    columns = {name: Column(name, cells) for name, cells in source.head[0].cells.items()}
+    empty = [name for name, column in columns.items() if not (column.plain or column.sample)]
+    if all(name.startswith("column_") for name in empty):
+        return columns
+    for chunk in source.chunks():
+        columns |= {name: Column(name, chunk.cells[name]) for name in empty}
+        if not (empty := [name for name in empty if not columns[name].sample]):
+            break
+    return columns
+
+
+def _time_rank(column: Column) -> int:
+    return names.TIME.index(key(column.name)) if key(column.name) in names.TIME else len(names.TIME)
+
+
+def _is_instant(column: Column) -> bool:
+    return holds_epochs(column) or holds_serial_days(column)
+
+
+def _is_label(column: Column) -> bool:
+    if key(column.name) == "target":  # as often a set point
+        return set(column.sample) <= {"0", "1", "0.0", "1.0"}
+    spelled = {key(column.name), *words(column.name)}
+    return key(column.name) in names.LABEL or not spelled.isdisjoint(names.LABEL_WORDS)
+
+
+def _is_id(column: Column) -> bool:
+    """With fractions, Id is a motor's direct-axis current."""
+    return words(column.name)[-1:] == ("id",) and _could_be_names(column)
+
+
+def _why_no_numbers(column: Column) -> str | None:
+    if column.numeric:
+        return None
+    return "text" if column.sample else "empty"
+
+
+def _varies(column: Column) -> bool:
+    return len(set(column.sample)) > 1
+
+
+def _could_be_names(column: Column) -> bool:
+    """Words or whole numbers, and no readings."""
+    if column.plain:
+        return bool(as_text(column.cells).str.contains(r"^\d+(\.0)?$").all())
+    return bool(column.sample) and not column.numeric and not holds_dates(column)
+
+
+def _counts(column: Column) -> bool:
+    """Rises nearly all the way; joined files and machines start again."""
+    steps = np.diff(column.cells.cast(pl.Float64, strict=False).drop_nulls().to_numpy())
+    return not len(steps) or bool(np.mean(steps > 0) > 0.9)

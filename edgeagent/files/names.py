@@ -1,0 +1,72 @@
+"""What a column's name says about it."""
+
+import re
+from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from edgeagent.files.source import quoted
+from edgeagent.settings import suggestion
+
+
+def _keys(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# Each in the form that `key` gives, the likeliest first.
+TIME = _keys(
+    "time timestamp datetime dateandtime lastchanged lastupdated timestring timeutc timestamputc unixtime "
+    "timestampms epoch date zeitstempel datumzeit datumuhrzeit zeit datum fecha horodatage uhrzeit"
+)
+TIME_WORDS = _keys("time timestamp datetime date ts t epoch at created zeit")
+CALENDAR = _keys("year month day weekday hour minute second millitm timems")
+TAG = _keys(
+    "field tagname tag tagpath entityid varname variable metric parameter signal channel point pointname "
+    "sensor sensorname sensorid tagid tagindex item key attribute measurement name topic"
+)
+VALUE = _keys("value varvalue val state reading wert messwert v")
+QUALITY = _keys("quality opcquality statuscode qualitydetail validity status q")
+MACHINE = _keys(
+    "machine machineid machinename device deviceid devicename asset assetid assetname equipment "
+    "equipmentid host hostname station stationid unitid unitnumber entityid sensorid"
+)
+LABEL_WORDS = _keys("anomaly anomalies anomalous label labels outlier attack changepoint")
+LABEL = _keys("fault faulty isfault isfaulty failure machinefailure class groundtruth")
+INDEX = _keys("index idx row rowid rowindex rownumber rowno seq sequence level0 table")
+INDEX_IF_COUNTING = _keys("no nr n i t ts number num line record sample step timestep cycle scan")
+
+
+@lru_cache(4096)
+def words(name: str) -> tuple[str, ...]:
+    """Lower case, without a bracketed unit or zone: "TagName (raw)" gives tag, name."""
+    bare = re.sub(r"(?<=.)[(\[].*?[)\]]", " ", name)
+    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).lower()))
+
+
+def key(name: str) -> str:
+    return "".join(words(name))
+
+
+def first_named(keys: Iterable[str], names: Iterable[str]) -> str | None:
+    by_key = {key(name): name for name in reversed(list(names))}
+    return next((by_key[wanted] for wanted in keys if wanted in by_key), None)
+
+
+def matching(patterns: Iterable[str], names: Collection[str]) -> set[str]:
+    """A name such as "Flow [l/min]" also matches as it is written."""
+    folded = [pattern.strip().casefold() for pattern in patterns]
+    return {
+        name for name in names for it in folded if name.casefold() == it or fnmatchcase(name.casefold(), it)
+    }
+
+
+def no_match(option: str, pattern: str, names: Collection[str]) -> str:
+    spelled = {name.lower(): name for name in list(names)[:1000]}
+    advice = suggestion(pattern, list(spelled))
+    advice = re.sub(r'(?<=^did you mean ").*(?="\?$)', lambda close: spelled[close[0]], advice)
+    return f"{option} {quoted(pattern)} matches nothing; {advice[:300]}"
+
+
+def unmatched(ignore: Iterable[str], include: Iterable[str], names: Collection[str]) -> list[str]:
+    given = [("--ignore", pattern) for pattern in ignore] + [("--include", pattern) for pattern in include]
+    return [no_match(option, pattern, names) for option, pattern in given if not matching([pattern], names)]
