@@ -18,8 +18,10 @@ from edgeagent.files.text import TextFile
 SEPARATORS = "\t;|,"  # the comma last, for it may mark decimals
 SPACES = " "
 BLOCK_LETTERS = 2 << 20
+COLUMN_LETTERS = 16 << 10  # a wide table gets longer blocks, since each costs something per column
 SPARE_COLUMNS = 2
 MAX_CELL_LINES = 1000
+LONE_NUMBER = re.compile(r"-?\d+(,\d+)?\s*")
 
 
 class Delimited(Source):
@@ -28,6 +30,10 @@ class Delimited(Source):
         with file.open() as text:
             lines = list(islice(file.lines(text), HEAD_ROWS))
         self._separator = _separator([line for line in lines if line.strip()])
+        head = "".join(lines)
+        self._loose_quotes = f'{self._separator} "' in head
+        if head.count('"') % 2:  # a stray one would swallow the lines after it
+            lines = [line.replace('"', "") if line.count('"') % 2 else line for line in lines]
         rows, starts = self._split(lines, 1, strict=False)
         rows = [[cell.strip() for cell in row] for row in rows]
         header, data_start = find_header(rows)
@@ -56,8 +62,8 @@ class Delimited(Source):
                 line += count
 
     def _block(self, text: TextIO) -> str:
-        """Whole rows. A wide table gets longer blocks, since each costs something per column."""
-        block = text.read(max(BLOCK_LETTERS, min(len(self.names), 2000) << 14))
+        """Whole rows."""
+        block = text.read(max(BLOCK_LETTERS, min(len(self.names), 2000) * COLUMN_LETTERS))
         open_quote = '"' in block and block.count('"') % 2
         rest = []
         for line in islice(self._file.lines(text), MAX_CELL_LINES):
@@ -68,7 +74,9 @@ class Delimited(Source):
         return block if block.endswith("\n") or not block else block + "\n"
 
     def _parse(self, block: str, schema: Mapping[str, pl.DataType], count: int) -> pl.DataFrame | None:
-        """None unless each line is one row."""
+        """None unless each line is one tidy row."""
+        if self._loose_quotes:
+            return None
         if self._separator == SPACES:
             block = re.sub(r"(?m)^ +| +$| (?= )", "", block)
         try:
@@ -121,18 +129,20 @@ def _separator(lines: list[str]) -> str:
     """The one that cuts the most numbers and dates out of the last lines."""
 
     def values(separator: str) -> int:
-        rows = [row for row in csv.reader(cut, delimiter=separator, skipinitialspace=True) if len(row) > 1]
-        clean = [cell for row in rows for cell in row if VALUE.match(cell) and not re.search("[\t;|]", cell)]
-        return len(clean) + len(rows) if 2 * len(rows) > len(cut) else 0
+        rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in sample]
+        split = [row for row in rows if len(row) > 1]
+        clean = [cell for row in split for cell in row if VALUE.match(cell) and not re.search("[\t;|]", cell)]
+        return len(clean) + len(split) if 2 * len(split) >= len(rows) else 0
 
-    cut = [line[:2000] for line in lines[len(lines) // 2 :][-10:]]
-    best = max(SEPARATORS, key=values)
-    one_column = all(re.fullmatch(r"[^,]*|-?\d+,\d+\s*", line) for line in lines) and "," not in "".join(
-        lines[:1]
-    )
-    if values(best) and not (best == "," and one_column):
+    body = [line for line in lines if re.search(r"\d", line)] or lines
+    sample = [line[:1000] for line in body[len(body) // 2 :][-10:]]
+    scores = {separator: values(separator) for separator in SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    if best == "," and "," not in lines[0] and all(LONE_NUMBER.fullmatch(line) for line in lines[1:]):
+        return ";"
+    if scores[best]:
         return best
-    spaced = all(len(cells := line.split()) > 1 and VALUE.match(cells[-1]) for line in cut)
+    spaced = all(len(cells := line.split()) > 1 and VALUE.match(cells[1]) for line in sample)
     return SPACES if spaced else ";"
 
 

@@ -57,26 +57,21 @@ def find_header(rows: Sequence[Sequence[str]]) -> Header:
         return covered + names_time - annotation, names_time, not above[top].values, -top
 
     top = max(above, key=fitness, default=None)
-    if top is not None and above[top].words & data_columns and _spans(above[top], data_columns):
-        data_start = next((row for row in above if row > top and _is_data(rows[row], data_columns)), index)
-        return Header(list(rows[top]), max(data_start, top + 1))
-    return _numbered_or_nameless(rows, index)
-
-
-def _spans(shape: Shape, data_columns: set[int]) -> bool:
-    return 2 * len(shape.words | shape.values) > len(data_columns)
-
-
-def _is_data(row: Sequence[str], data_columns: set[int]) -> bool:
-    """Units such as 1/min start with a digit too, but stand among words."""
-    shape = shape_of(row)
-    dated = any(len(row[place]) >= 8 for place in shape.values)
-    return dated or len(shape.values) > len(shape.words & data_columns)
-
-
-def _numbered_or_nameless(rows: Sequence[Sequence[str]], first: int) -> Header:
-    """Pandas writes 0, 1, 2... over columns that have no names."""
+    if top is not None and _names_columns(above[top], data_columns):
+        below = (row for row in above if row > top and not _holds_units(rows[row], above[row]))
+        return Header(list(rows[top]), max(next(below, index), top + 1))
+    first = next((row for row, shape in above.items() if shape.values and not shape.words), index)
     numbers = [cell for cell in rows[first] if cell]
-    if len(numbers) > 1 and numbers == [str(place) for place in range(len(numbers))]:
+    if len(numbers) > 1 and numbers == [str(place) for place in range(len(numbers))]:  # as pandas names them
         return Header(list(rows[first]), first + 1)
     return Header([""] * max(map(len, rows[first:])), first)
+
+
+def _names_columns(shape: Shape, data_columns: set[int]) -> bool:
+    """A title over a table without a header does not."""
+    return bool(shape.words & data_columns) and 2 * len(shape.words | shape.values) >= len(data_columns)
+
+
+def _holds_units(row: Sequence[str], shape: Shape) -> bool:
+    only_like_values = all(re.fullmatch(r"1/\w+", row[place]) for place in shape.values)
+    return only_like_values and (bool(shape.words or shape.values) or set(row) <= {"", "-"})

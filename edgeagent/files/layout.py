@@ -61,10 +61,10 @@ class Layout:
             clocks = (it.name for it in ranked if it is not column and not it.plain and holds_clock_times(it))
             clock = next(clocks, None)
             self._free.pop(clock or "", None)
-        elif not options.time_format and column.numeric and not (_is_instant(column) or holds_dates(column)):
+        elif given and not (options.time_format or holds_dates(column) or _is_instant(column)):
             raise InputError(
-                f"{quoted(column.sample[0])} in {quoted(column.name)} is no date or epoch time; "
-                "if the column counts seconds, add --time-format %s"
+                f"{quoted(column.name)} holds no dates or epoch times; "
+                "give its spelling with --time-format, or --time-format %s if it counts seconds"
             )
         return Times(column, clock, options, self._source)
 
@@ -74,9 +74,13 @@ class Layout:
             return not holds_clock_times(column)
         if column.plain and not named:
             first = not self._source.has_header and column.name == "column_1"
-            hinted = first or set(words(column.name)) & set(names.TIME_WORDS)
-            return bool(hinted) and (holds_epochs(column) or holds_dates(column)) and _varies(column)
-        return (named and _is_instant(column)) or (holds_dates(column) and (named or _varies(column)))
+            if key(column.name) in ("t", "ts"):
+                return holds_epochs(column)
+            hinted = first or not set(words(column.name)).isdisjoint(names.TIME_WORDS)
+            return hinted and (holds_epochs(column) or holds_dates(column)) and _varies(column)
+        if holds_dates(column):
+            return named or _varies(column)
+        return named and _is_instant(column)
 
     def _refuse_unread_times(self, ranked: list[Column]) -> None:
         for column in ranked:
@@ -252,4 +256,4 @@ def _could_be_names(column: Column) -> bool:
 def _counts(column: Column) -> bool:
     """Rises nearly all the way; joined files and machines start again."""
     steps = np.diff(column.cells.cast(pl.Float64, strict=False).drop_nulls().to_numpy())
-    return not len(steps) or bool(np.mean(steps > 0) > 0.9)
+    return bool(np.sum(steps > 0) > 0.9 * len(steps))

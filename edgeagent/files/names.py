@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from edgeagent.files.source import quoted
+from edgeagent.ingest.names import words as split_words
 from edgeagent.settings import suggestion
 
 
@@ -18,7 +19,7 @@ TIME = _keys(
     "time timestamp datetime dateandtime lastchanged lastupdated timestring timeutc timestamputc unixtime "
     "timestampms epoch date zeitstempel datumzeit datumuhrzeit zeit datum fecha horodatage uhrzeit"
 )
-TIME_WORDS = _keys("time timestamp datetime date ts t epoch at created zeit")
+TIME_WORDS = _keys("time timestamp datetime date ts epoch at created zeit")
 CALENDAR = _keys("year month day weekday hour minute second millitm timems")
 TAG = _keys(
     "field tagname tag tagpath entityid varname variable metric parameter signal channel point pointname "
@@ -39,8 +40,7 @@ INDEX_IF_COUNTING = _keys("no nr n i t ts number num line record sample step tim
 @lru_cache(4096)
 def words(name: str) -> tuple[str, ...]:
     """Lower case, without a bracketed unit or zone: "TagName (raw)" gives tag, name."""
-    bare = re.sub(r"(?<=.)[(\[].*?[)\]]", " ", name)
-    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).lower()))
+    return split_words(re.sub(r"(?<=.)[(\[].*?[)\]]", " ", name))
 
 
 def key(name: str) -> str:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from edgeagent.errors import InputError
 from edgeagent.files.source import Skipped, as_text, quoted
+from edgeagent.ingest.values import number
 
-STATES = {"on": 1.0, "true": 1.0, "open": 1.0, "off": 0.0, "false": 0.0, "closed": 0.0}
 MISSING = frozenset(
     ("", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unavailable", "unknown")
 )
@@ -64,7 +64,7 @@ class Column:
     def numeric(self) -> bool:
         if self.plain:
             return True
-        readable = [text for text in self.sample if text.lower() in STATES or _parts(text)]
+        readable = [text for text in self.sample if _parts(text) or _word(text) is not None]
         return len(readable) > 0.8 * len(self.sample) or 2 * len(set(readable)) > len(set(self.sample))
 
     @cached_property
@@ -104,7 +104,7 @@ class Column:
 
     def _number(self, text: str, line: int) -> float | None:
         if not (parts := _parts(text)):
-            return nan if text.lower() in MISSING else STATES.get(text.lower())
+            return nan if text.lower() in MISSING else _word(text)
         digits, unit = parts["digits"], (parts["unit"] or "").strip()
         self._unit = self._unit or unit
         if unit and unit != self._unit:
@@ -144,6 +144,11 @@ def settle_decimal_marks(columns: Iterable[Column], given: str | None) -> None:
 
 def _floats(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.Float64, strict=False)
+
+
+def _word(text: str) -> float | None:
+    """On, off and the like, as in a message."""
+    return number(text) if text.isalpha() else None
 
 
 def _parts(text: str) -> re.Match[str] | None:

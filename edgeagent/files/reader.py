@@ -65,7 +65,9 @@ class Reader(ABC):
             raise InputError(f"no data rows{' with a time' * bool(self.layout.times)}")
 
     def _count_skipped(self, chunk: Chunk) -> None:
-        chunk = chunk.where(_filled(chunk) > 0)
+        first = as_text(next(iter(chunk.cells.values())))
+        annotation = first.str.contains("^#[a-z ]").fill_null(False).to_numpy()
+        chunk = chunk.where((_filled(chunk) > 0) & ~annotation & ~self._repeats_header(chunk))
         if not len(chunk.lines):
             return
         times = self.layout.times
@@ -79,6 +81,20 @@ class Reader(ABC):
                 f"line {chunk.lines[misspelled[0]]}: cannot read {quoted(text[misspelled[0]])} in "
                 f"{quoted(times.name)} as a time; give the column's one spelling with --time-format"
             )
+
+    def _repeats_header(self, chunk: Chunk) -> NDArray[np.bool_]:
+        """Exports are often joined end to end, which is safe only if their columns agree."""
+        layout = self.layout
+        used = [*(column.name for column in layout.sensors), layout.tag, layout.value]
+        repeats = np.zeros(len(chunk.lines), np.bool_)
+        for name in filter(None, used):
+            text = as_text(chunk.cells[name])
+            repeats |= (text == name).fill_null(False).to_numpy()
+            if len(moved := (text.is_in(self._source.names) & (text != name)).arg_true()):
+                raise InputError(
+                    f"line {chunk.lines[moved[0]]}: a second header, with other columns; split the file"
+                )
+        return repeats
 
     def _machine_names(self, chunk: Chunk) -> pl.Series:
         parts = [

@@ -14,6 +14,7 @@ from edgeagent.errors import InputError
 from edgeagent.files.numbers import Column
 from edgeagent.files.options import ReadOptions
 from edgeagent.files.source import Chunk, Source, as_text, quoted
+from edgeagent.ingest.values import LATEST, epoch
 
 DATE = (
     r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|(?:19|20)\d{6}"
@@ -26,7 +27,6 @@ CLOCK_ALONE = re.compile(r"(?i)\d\d?:\d\d[\d:.,]*\s*(?:[ap]m)?")
 ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:?\d\d)?")
 CLEAR_DATES = ("%Y-%m-%d", "%Y%m%d", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%d-%B-%Y", "%B-%d-%Y")
 UNCLEAR_DATES = ("%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d")
-EPOCH_UNITS = ((10**17, 10**9), (10**14, 10**6), (10**11, 10**3), (10**8, 1))  # from this size, per second
 SERIAL_DAYS = (32_874, 73_051)  # 1990 to 2100, as spreadsheets count
 SERIAL_EPOCH = 25_569
 DAY = 86_400
@@ -43,7 +43,7 @@ def holds_clock_times(column: Column) -> bool:
 
 
 def holds_epochs(column: Column) -> bool:
-    return any(3e8 * unit < _typical(column) < 4.2e9 * unit for _, unit in EPOCH_UNITS)
+    return _epoch_unit(column) is not None
 
 
 def holds_serial_days(column: Column) -> bool:
@@ -91,14 +91,8 @@ class Times:
         return self._spelled(self.text(chunk), chunk.lines)
 
     def _epochs(self, cells: pl.Series, lines: NDArray[np.int64]) -> NDArray[np.float64]:
-        unit = next((unit for size, unit in EPOCH_UNITS if _typical(self._column) >= size), 1)
-        seconds = self._column.read(cells, lines) / unit
-        if unit == 10**9:  # more digits than a float holds
-            whole = cells.cast(pl.Int64, strict=False).to_list()
-            seconds = np.array(
-                [rough if n is None else n / unit for n, rough in zip(whole, seconds, strict=True)]
-            )
-        return np.where((seconds >= 0) & (seconds < 1e11), seconds, np.nan)
+        seconds = self._column.read(cells, lines) / (_epoch_unit(self._column) or 1)
+        return np.where((seconds >= 0) & (seconds < LATEST), seconds, np.nan)
 
     def _spelled(self, text: pl.Series, lines: NDArray[np.int64]) -> NDArray[np.float64]:
         parts = text.str.extract_groups(STAMP).struct.unnest()
@@ -158,7 +152,7 @@ class Times:
         if zoned or not self._zone:
             return seconds
         # Clocks change on a quarter of an hour, so one look-up serves every row within it.
-        quarters, rows = np.unique(np.nan_to_num(seconds).clip(DAY, 1e11) // 900 * 900, return_inverse=True)
+        quarters, rows = np.unique(np.nan_to_num(seconds).clip(DAY, LATEST) // 900 * 900, return_inverse=True)
         walls = [datetime.fromtimestamp(quarter, UTC).replace(tzinfo=self._zone) for quarter in quarters]
         first, second = (
             np.array([wall.replace(fold=fold).timestamp() for wall in walls])[rows] - quarters[rows]
@@ -191,9 +185,12 @@ def _numbers(column: Column) -> NDArray[np.float64]:
     return numbers.drop_nulls().drop_nans().to_numpy()
 
 
-def _typical(column: Column) -> float:
+def _epoch_unit(column: Column) -> int | None:
+    """Ticks in a second, which the size shows."""
     numbers = _numbers(column)
-    return float(np.median(numbers)) if len(numbers) else 0.0
+    typical = float(np.median(numbers)) if len(numbers) else 0.0
+    seconds = epoch(typical)
+    return round(typical / seconds) if seconds else None
 
 
 @lru_cache(4096)
