@@ -40,6 +40,10 @@ class Findings(ABC):
         """Like `reading`, for any JSON value: a list, an object, or `value` with unit, time and quality."""
 
     @abstractmethod
+    def is_one_value(self, fields: dict[str, Any]) -> bool:
+        """Whether an object is only `value` with unit, limits, time or quality."""
+
+    @abstractmethod
     def time(self, sent: object) -> float | None:
         """Epoch seconds from an epoch of any unit or from ISO 8601 text; None if it is not usable."""
 
@@ -63,7 +67,7 @@ class Findings(ABC):
         """
 
 
-class Decoder(ABC):
+class Decoder:
     """Reads one payload format. One instance serves every topic."""
 
     name: ClassVar[str]
@@ -77,15 +81,15 @@ class Decoder(ABC):
         """Why this topic never holds sensor data, if so. The answer is remembered."""
         return None
 
-    @abstractmethod
     def decode(self, packet: Packet, found: Findings) -> bool:
         """Report the packet's content to `found`, or return False, having reported nothing, to pass it on."""
+        return False
 
     def save(self) -> bytes:
         """Whatever must outlast a restart, with a version of its own."""
         return b""
 
-    def restore(self, saved: bytes) -> None:  # noqa: B027
+    def restore(self, saved: bytes) -> None:
         """Take back what `save` returned."""
 
 

@@ -1,59 +1,216 @@
-"""Messages in, rows out."""
+"""Messages in; rows and changes of liveness out."""
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
+from math import inf, isfinite
 
-import jiter
-import numpy as np
+from jiter import from_json
 
+from edgeagent.ingest import layout, limits, saved
+from edgeagent.ingest.collector import BAD_QUALITY, LONG_NAME, Collector, Sample
 from edgeagent.ingest.harvest import Harvest, Message
+from edgeagent.ingest.ledger import Ledger
+from edgeagent.ingest.limits import Refused
+from edgeagent.ingest.reader import Reader, Route
+from edgeagent.ingest.roster import Roster
+from edgeagent.ingest.shape import shape_of
+from edgeagent.ingest.values import epoch
 from edgeagent.rows import Rows
 from edgeagent.settings import Settings
+
+RETAINED = "retained, so not a fresh reading"
+REDELIVERED = "a redelivery"
+FULL = "no room for another stream (max_streams)"
+TOO_WIDE = f"over {limits.CHANNELS} channels in a stream"
+CLOSING_MARGIN = 0.25  # seconds; a message that has arrived may not have reached us yet
 
 
 class Ingest:
     def __init__(self, settings: Settings) -> None:
-        self.ignored = 0
-        self.rejected = 0
-        self.causes: Counter[str] = Counter()
+        self._reader = Reader.of(settings)
+        self._roster = Roster(settings.max_streams)
+        self._ledger = Ledger()
+        self._may_ask = settings.sparkplug_rebirth
+        self._requests: list[tuple[str, bytes]] = []
+        self._connected = False
+
+    @property
+    def ignored(self) -> int:
+        """Messages that were not sensor data."""
+        return self._ledger.ignored
+
+    @property
+    def rejected(self) -> int:
+        """Messages that were broken, over a limit, or without one usable value."""
+        return self._ledger.rejected
+
+    @property
+    def causes(self) -> Counter[str]:
+        """Why messages, and single fields of good messages, were not read."""
+        return self._ledger.causes
 
     def read(self, messages: Sequence[Message], now: float, epoch_offset: float, connected: bool) -> Harvest:
-        tables: dict[tuple[str, tuple[str, ...]], list[list[float]]] = {}
-        for topic, payload, retained, arrival in messages:
-            if retained or topic.startswith(("edgeagent/", "$")):
-                self.ignored += 1
-                continue
-            try:
-                data = jiter.from_json(payload)
-                if not isinstance(data, dict):
-                    topic, _, channel = topic.rpartition("/")
-                    data = {channel: data}
-                time = data.pop("time", None) or data.pop("ts", None) or data.pop("timestamp", None)
-                if isinstance(time, str):
-                    time = datetime.fromisoformat(time).timestamp()
-                row = [time or arrival + epoch_offset, *map(float, data.values())]
-            except (ValueError, TypeError):
-                self.rejected += 1
-                continue
-            tables.setdefault((topic, tuple(data)), []).append(row)
-        arrays = {key: np.array(table) for key, table in tables.items()}
-        return Harvest([Rows(*key, array[:, 0], array[:, 1:]) for key, array in arrays.items()], [], [], [])
-
-    def unreadable(self) -> list[str]:
-        return []
-
-    def period(self, stream: str) -> float | None:
-        return None
-
-    def established(self, stream: str) -> bool:
-        return True
-
-    def save(self) -> bytes:
-        return b""
-
-    def restore(self, saved: bytes) -> None:
-        pass
+        """`now` is monotonic, and `epoch_offset` makes it wall time. Call it without messages too."""
+        roster, shared = self._roster, self._roster.shared
+        shared.epoch_offset = epoch_offset
+        self._note_link(min(now, messages[0][3]) if messages else now, connected)
+        self._take_all(messages)
+        # Behind a backlog, nothing is known yet of the time after its last message.
+        known_until = min(now, messages[-1][3] + CLOSING_MARGIN) if messages else now
+        for stream in list(shared.gathering):
+            if stream.open and stream.open.closes + CLOSING_MARGIN < known_until:
+                stream.close()
+        for stream in shared.filled:
+            if stream.health.silent:
+                roster.review(stream, known_until, connected)
+        roster.make_round(known_until, connected)
+        for name in shared.too_wide:
+            self._ledger.problem(name, TOO_WIDE, now)
+        harvest = Harvest(self._hand_over(), roster.liveness, roster.dropped, self._requests)
+        roster.liveness, roster.dropped, self._requests, shared.too_wide = [], [], [], []
+        return harvest
 
     def finish(self) -> list[Rows]:
-        return []
+        """The rows that were still waiting for more channels when the traffic ended."""
+        for stream in list(self._roster.shared.gathering):
+            stream.close()
+        return self._hand_over()
+
+    def unreadable(self) -> list[str]:
+        """Sources that send data which cannot be decoded, such as Sparkplug nodes whose birth was missed."""
+        return sorted(self._ledger.unreadable)
+
+    def period(self, stream: str) -> float | None:
+        """The usual seconds between a stream's rows."""
+        known = self._roster.streams.get(stream)
+        return known.health.rhythm.period() if known else None
+
+    def established(self, stream: str) -> bool:
+        """False for what may be a one-off id."""
+        return self._roster.established(stream)
+
+    def save(self) -> bytes:
+        return saved.save(self._roster, self._reader.decoders)
+
+    def restore(self, state: bytes) -> None:
+        """Call it before the first `read`."""
+        if state:
+            saved.restore(state, self._roster, self._reader.decoders)
+
+    def _note_link(self, now: float, connected: bool) -> None:
+        roster = self._roster
+        if roster.started == -inf:
+            roster.started = now
+            for stream in roster.streams.values():
+                stream.health.restart(now)
+        if not self._connected:
+            roster.shared.listening_since = now
+        self._connected = connected
+
+    def _hand_over(self) -> list[Rows]:
+        shared = self._roster.shared
+        for stream in shared.filled:
+            stream.hand_over()
+        rows, shared.rows, shared.filled = shared.rows, [], []
+        return rows
+
+    def _take_all(self, messages: Sequence[Message]) -> None:
+        """The hot path: a message that fits its topic's layout goes straight to its stream."""
+        routes, streams = self._reader.routes, self._roster.streams
+        for topic, payload, retained, arrival in messages:
+            route = routes.get(topic)
+            if route is None or (known := route.layout) is None or retained or len(payload) > layout.LONGEST:
+                self._take(topic, payload, retained, arrival)
+                continue
+            try:
+                json = from_json(payload)
+                fits = tuple(json) == known.keys and type(json) is dict if known.keys else True
+                values = known.values(json)
+                time = epoch(json[known.time_key], route.time_rules.zone) if known.time_key else None
+                stream = streams[known.streams[known.context(json)] if known.context else known.stream]
+                fits = fits and isfinite(sum(values)) and (time is not None or not known.timed)
+            except (ValueError, TypeError, LookupError, OverflowError):
+                fits = False
+            if not fits:
+                self._take(topic, payload, retained, arrival)
+            elif not stream.add(known.shape, values, time, arrival, known.whole):
+                self._ledger.ignore(REDELIVERED)
+
+    def _take(self, topic: str, payload: bytes, retained: bool, arrival: float) -> None:
+        ledger = self._ledger
+        try:
+            route = self._reader.route(topic)
+            if route.ignored:
+                return ledger.ignore(route.ignored)
+            found, json = self._reader.decode(
+                route, topic, payload, arrival + self._roster.shared.epoch_offset
+            )
+        except Refused as refusal:
+            return ledger.reject(topic, str(refusal), arrival, refusal.__cause__)
+        self._take_news(found, retained, arrival)
+        if retained and (found.samples or found.failed):
+            return ledger.ignore(RETAINED)
+        if found.samples:
+            self._take_samples(route, topic, json, found, arrival)
+        self._take_failures(topic, found, arrival)
+        if not found.samples and not found.failed:
+            ledger.ignore(found.left_out[0][1] if found.left_out else "no numbers in it")
+        return None
+
+    def _take_news(self, found: Collector, retained: bool, arrival: float) -> None:
+        roster = self._roster
+        for name, online, below in found.presences:
+            for stream in roster.at(name, below):
+                roster.on_trial.pop(stream.name, None)  # a passer-by has no availability topic
+                stream.health.take_presence(online, arrival, retained)
+        for source, why, rebirth in found.unreadables:
+            self._ledger.mark(source, why, arrival)
+            if rebirth and self._may_ask and self._ledger.may_ask(rebirth[0], arrival):
+                self._requests.append(rebirth)
+
+    def _take_samples(self, route: Route, topic: str, json: object, found: Collector, arrival: float) -> None:
+        samples = [self._reader.join(sample) for sample in found.samples]
+        wall = arrival + self._roster.shared.epoch_offset
+        if len(samples) > 1:
+            samples.sort(key=lambda sample: _absolute(sample.time, wall) or inf)
+        problems = [self._add(sample, wall, arrival, sample.stream in found.declared) for sample in samples]
+        if None not in problems:
+            if FULL in problems:
+                self._ledger.reject(topic, FULL, arrival)
+            else:
+                self._ledger.ignore(REDELIVERED)
+        elif route.decoder and route.decoder.by_layout and samples[0].stream in self._roster.streams:
+            route.layout = layout.learn(route.layout, json, found, samples[0])
+
+    def _add(self, sample: Sample, wall: float, arrival: float, declared: bool) -> str | None:
+        """Why the sample was not taken, if so."""
+        name, roster = sample.stream, self._roster
+        shape, values = shape_of(tuple(sample.values)), tuple(sample.values.values())
+        held = shape, values, _absolute(sample.time, wall), arrival, sample.whole
+        if stream := roster.streams.get(name):
+            problem = None if stream.add(*held) else REDELIVERED
+        else:
+            # A hard limit has to hold from the first reading, so such a stream does not wait.
+            vouched = declared or self._reader.book.for_stream(name).limits_any(shape.names)
+            problem = None if roster.welcome(name, held, vouched) else FULL
+        if declared and name in roster.streams:
+            roster.streams[name].health.on_change = True
+        return problem
+
+    def _take_failures(self, topic: str, found: Collector, arrival: float) -> None:
+        for number, (source, channel, why) in enumerate(found.failed):
+            if number or found.samples:
+                self._ledger.problem(topic, why, arrival)
+            else:
+                self._ledger.reject(topic, why, arrival)
+            name, prefix = self._reader.joined(source)
+            stream = self._roster.streams.get(name)
+            is_superseded = any(channel in one.values for one in found.samples[-1:] if one.stream == source)
+            if stream and not is_superseded:
+                stream.fail(prefix + channel, why == BAD_QUALITY, arrival)
+        if any(why == LONG_NAME for _, why in found.left_out):
+            self._ledger.problem(topic, LONG_NAME, arrival)
+
+
+def _absolute(time: float | None, wall: float) -> float | None:
+    return time if time is None or time > 0 else wall + time

@@ -78,7 +78,9 @@ def read_messages(path: Path) -> Iterator[Message]:
         try:
             line = _decode(text)
             if line.edgeagent_recording not in (None, VERSION):
-                raise ValueError(f"recording version {line.edgeagent_recording}; this edgeagent reads {VERSION}")
+                raise ValueError(
+                    f"recording version {line.edgeagent_recording}; this edgeagent reads {VERSION}"
+                )
             if line.topic is not None:
                 arrival = arrival + 1 if line.arrival is None else line.arrival
                 yield line.topic, line.content(), line.retain, arrival

@@ -1,0 +1,94 @@
+"""Learns from a stream's values whether it has an innocent reason to stop: no change, or nothing to do."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from edgeagent.ingest import names
+
+LOW, RISEN = 0.05, 0.25  # shares of a channel's peak
+LEAP = 4  # a peak this many times the last one makes all that went before low
+DIPS = 2  # a channel that has come back from low this often, reporting throughout, does not sleep there
+_SET_BY_HAND = frozenset({"setpoint", "set", "target", "sp"})
+_NEVER_RESTS = frozenset({"battery", "batt", "bat", "soc", "temp", "temperature"})
+
+
+class Channel(Struct, array_like=True, gc=False):
+    last: float
+    peak: float
+    by_hand: bool
+    may_rest: bool
+    two_valued: bool = True
+    highs: int = 0
+    lows: int = 0
+    dipped: bool = False
+    dips: int = 0
+    sleeps: bool = False  # it has been low through a pause, and the stream came back
+
+    def is_resting(self) -> bool:
+        """Like solar power at dusk: it was mostly up, and has come down to nothing."""
+        if not self.may_rest or self.two_valued or abs(self.last) > LOW * self.peak:
+            return False
+        return self.sleeps or (self.dips < DIPS and self.highs > self.lows)
+
+    def take(self, value: float) -> None:
+        self.last = value
+        size = abs(value)
+        if size > self.peak:
+            if size > LEAP * self.peak:
+                self.lows, self.highs = self.lows + self.highs, 0
+            self.peak = size
+        if size <= LOW * self.peak:
+            self.lows += 1
+            self.dipped = self.highs > 0
+        else:
+            self.highs += 1
+            if self.dipped and size > RISEN * self.peak:
+                self.dipped, self.dips = False, self.dips + 1
+
+
+class Habits(Struct):
+    channels: dict[str, Channel] = {}
+    # Running shares of the beats in which only switches or set points moved, and in which a value repeated.
+    events: float = 0.0
+    repeats: float = 0.0
+    weight: float = 0.0
+
+    def learn(self, channels: Sequence[str], values: Sequence[float]) -> None:
+        switched = measured = repeated = False
+        for name, value in zip(channels, values, strict=True):
+            channel = self.channels.get(name) or self._add(name, value)
+            if channel.two_valued and value != 0 and value != 1:
+                channel.two_valued = False
+            if value == channel.last:
+                repeated = True
+            elif channel.two_valued or channel.by_hand:
+                switched = True
+            else:
+                measured = True
+            channel.take(value)
+        self.events = 0.98 * self.events + (switched and not measured)
+        self.repeats = 0.98 * self.repeats + repeated
+        self.weight = 0.98 * self.weight + 1
+
+    def reports_events(self) -> bool:
+        """True for a door contact or a set point, however evenly it has been used."""
+        return self.events > 0.7 * self.weight
+
+    def repeats_itself(self) -> bool:
+        """True for a stream that plainly reports whether or not anything has changed."""
+        return self.repeats > 0.3 * self.weight
+
+    def is_resting(self) -> bool:
+        return any(channel.is_resting() for channel in self.channels.values())
+
+    def wake(self) -> None:
+        """The stream is back from a long pause, during which it was resting."""
+        for channel in self.channels.values():
+            channel.sleeps = channel.sleeps or channel.is_resting()
+
+    def _add(self, name: str, value: float) -> Channel:
+        words = names.words(name)
+        by_hand, may_rest = not _SET_BY_HAND.isdisjoint(words), _NEVER_RESTS.isdisjoint(words)
+        channel = self.channels[name] = Channel(value, abs(value), by_hand, may_rest)
+        return channel
