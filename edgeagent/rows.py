@@ -14,3 +14,11 @@ class Rows(NamedTuple):
     times: NDArray[np.float64]  # (rows,) epoch seconds, or row numbers from 0 if not `timed`
     values: NDArray[np.float64]  # (rows, channels), NaN where there is no reading
     timed: bool = True
+
+    def columns(self, names: tuple[str, ...]) -> NDArray[np.float64]:
+        """The values of the named channels, NaN for those that these rows lack."""
+        if names == self.channels:
+            return self.values
+        column = {name: index for index, name in enumerate(self.channels)}
+        padded = np.column_stack([self.values, np.full(len(self.values), np.nan)])
+        return padded[:, [column.get(name, -1) for name in names]]

@@ -1,5 +1,6 @@
 """The settings file: its keys, their defaults, and errors that say which key is wrong."""
 
+import re
 import socket
 import tomllib
 from collections.abc import Mapping
@@ -61,6 +62,7 @@ class Settings(StreamSettings, frozen=True):
     name: Annotated[str, Meta(min_length=1, max_length=100)] = field(default_factory=socket.gethostname)
     topics: tuple[str, ...] = ("#",)
     state_dir: str | None = None
+    web: str = "127.0.0.1:8783"
     device: Literal["cpu", "cuda"] = "cpu"
     max_streams: Annotated[int, Meta(ge=1)] = 10_000
     sparkplug_rebirth: bool = False
@@ -116,17 +118,29 @@ def suggestion(word: str, known: list[str]) -> str:
 
 def _read_table(path: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
         _checked(table)
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, InputError) as error:
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}{_character_at(str(error), text)}") from None
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
     # A service's working folder is nothing that its user thinks about, so paths start from the file.
     for section in (table, table.get("broker", {}), *table.get("streams", {}).values()):
         for key in section.keys() & PATH_KEYS:
             section[key] = str(path.parent / Path(section[key]).expanduser())
     return table
+
+
+def _character_at(problem: str, text: str) -> str:
+    """It may be invisible, as a no-break space is. The whole line could hold a password."""
+    place = re.search(r"line (\d+), column (\d+)", problem)
+    found = place and text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    return f", at {found!r}" if found else ""
 
 
 def _checked(table: Mapping[str, Any]) -> Settings:
@@ -143,8 +157,14 @@ def _checked(table: Mapping[str, Any]) -> Settings:
 
 def _check_filter(pattern: str) -> None:
     levels = pattern.split("/")
-    if not pattern or "#" in levels[:-1] or any(len(level) > 1 and set(level) & set("+#") for level in levels):
-        raise InputError(f'"{pattern}" is not a topic filter: + stands for one whole level, # for all the rest')
+    if (
+        not pattern
+        or "#" in levels[:-1]
+        or any(len(level) > 1 and set(level) & set("+#") for level in levels)
+    ):
+        raise InputError(
+            f'"{pattern}" is not a topic filter: + stands for one whole level, # for all the rest'
+        )
 
 
 def _refuse_unknown_keys(table: object, info: msgspec.inspect.Type, where: str) -> None:

@@ -14,7 +14,16 @@ from edgeagent.api.detector import (
     State,
 )
 from edgeagent.api.hooks import hookimpl
-from edgeagent.api.training import Exported, Graph, Source, Trainer, Training, require_torch, torch_installed
+from edgeagent.api.training import (
+    Exported,
+    Graph,
+    Source,
+    Trainer,
+    Training,
+    require_device,
+    require_torch,
+    torch_installed,
+)
 from edgeagent.errors import InputError
 
 __all__ = [
@@ -39,6 +48,7 @@ __all__ = [
     "Training",
     "device_stream",
     "hookimpl",
+    "require_device",
     "require_torch",
     "torch_installed",
 ]

@@ -89,6 +89,10 @@ class Model(Protocol):
     def arrays(self) -> Arrays:
         """The arrays that the trainer exported."""
 
+    @property
+    def device(self) -> str:
+        """Where the graphs run: "cpu" or "cuda"."""
+
     def run(self, graph: str, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
         """Run one of the bundle's ONNX graphs."""
 

@@ -21,6 +21,13 @@ def require_torch(purpose: str) -> None:
         raise InputError(f"{purpose} needs PyTorch: install edgeagent with its `train` extra")
 
 
+def require_device(device: str, cuda_available: Callable[[], bool]) -> str:
+    """Returns `device`, given `torch.cuda.is_available`. CUDA never falls back to the CPU silently."""
+    if device == "cuda" and not cuda_available():
+        raise InputError("CUDA was asked for, but PyTorch finds no GPU or was built without CUDA")
+    return device
+
+
 @dataclass(frozen=True)
 class Source:
     """Another machine's labelled history, standardised by its own normal rows."""

@@ -1,0 +1,1 @@
+"""Speed and detection benchmarks. Run each from the repository root: `python -m benchmarks.NAME`."""

@@ -1,0 +1,77 @@
+"""When an anomaly fires, escalates and resolves.
+
+Each row moves the state on by itself, so how rows are batched changes nothing. Nothing is back-dated.
+"""
+
+from enum import Enum, auto
+
+import msgspec
+
+FIRE_AFTER_ROWS = 3  # in a row above the threshold of 1
+RESOLVE_AFTER_ROWS = 5  # in a row below RESOLVE_BELOW
+RESOLVE_BELOW = 0.7
+CRITICAL_SCORE = 10.0
+ONSET_ROWS = 16  # rows before an alert that are kept out of learning with it
+ADOPT_AFTER_ROWS = 320
+GROSS_SCORE = 2.0
+GROSS_HOLD_SECONDS = 24 * 3600
+
+
+class Change(Enum):
+    FIRED = auto()
+    ESCALATED = auto()
+    ADOPTING = auto()  # still firing, but its rows may now be learned
+    RECOVERED = auto()
+    ADOPTED = auto()
+
+
+class Lifecycle(msgspec.Struct):
+    """One stream's anomaly state."""
+
+    firing: bool = False
+    critical: bool = False
+    adopting: bool = False
+    streak: int = 0  # rows in a row that argue for leaving the present state
+    rows: int = 0  # since it fired
+    started: float = 0.0
+    level: float = 0.0  # the recent score
+
+    @property
+    def idle(self) -> bool:
+        """If so, rows that score 1 or less change nothing and may be skipped."""
+        return not self.firing and self.streak == 0
+
+    def advance(
+        self, score: float, time: float, breached: bool, timed: bool, may_adopt: bool
+    ) -> Change | None:
+        """Take one row. `breached` says that a hard limit is crossed."""
+        if not self.firing:
+            return self._watch(score, time, breached)
+        self.rows += 1
+        self.level += (min(score, CRITICAL_SCORE) - self.level) / 16
+        calm = not breached and score < (1 if self.adopting else RESOLVE_BELOW)
+        self.streak = self.streak + 1 if calm else 0
+        if self.streak >= RESOLVE_AFTER_ROWS:
+            change = Change.ADOPTED if self.adopting else Change.RECOVERED
+            self.firing = self.adopting = False
+            self.streak = 0
+            return change
+        if not self.critical and (breached or score >= CRITICAL_SCORE):
+            self.critical = True
+            return Change.ESCALATED
+        if may_adopt and not (self.adopting or breached) and self._has_lasted(time, timed):
+            self.adopting = True
+            return Change.ADOPTING
+        return None
+
+    def _watch(self, score: float, time: float, breached: bool) -> Change | None:
+        self.streak = self.streak + 1 if score > 1 else 0
+        if self.streak < FIRE_AFTER_ROWS and not breached:
+            return None
+        self.firing, self.critical = True, breached or score >= CRITICAL_SCORE
+        self.streak, self.rows, self.started, self.level = 0, 0, time, min(score, CRITICAL_SCORE)
+        return Change.FIRED
+
+    def _has_lasted(self, time: float, timed: bool) -> bool:
+        held = timed and self.level >= GROSS_SCORE and time - self.started < GROSS_HOLD_SECONDS
+        return self.rows >= ADOPT_AFTER_ROWS and not held

@@ -1,0 +1,52 @@
+"""The `edgeagent` command. Each command imports what it needs only when it runs, so `--help` stays quick."""
+
+import logging
+import sys
+
+import typer
+
+from edgeagent.cli import demo, detect, plugins, replay, run, train
+from edgeagent.cli.options import with_option_groups
+from edgeagent.errors import InputError
+from edgeagent.text import printable
+
+app = typer.Typer(
+    help="Learn what is normal for each device on an MQTT broker, and publish few, explained alerts.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    run.run,
+    detect.detect,
+    train.train,
+    train.export,
+    replay.replay,
+    plugins.plugins,
+    demo.demo,
+):
+    app.command()(with_option_groups(command))
+
+
+class LogFormat(logging.Formatter):
+    """One line each, without a time: the journal adds its own."""
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        return level + printable(record.message)
+
+
+def main() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(LogFormat())
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("edgeagent").setLevel(logging.INFO)
+    try:
+        app(prog_name="edgeagent")
+    except InputError as error:
+        logging.error("%s", error)
+        sys.exit(2)
+    except OSError as error:
+        logging.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
+        sys.exit(2 if error.filename else 1)

@@ -1,0 +1,46 @@
+import logging
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from edgeagent.cli.options import Config, Overrides
+from edgeagent.errors import InputError
+
+if TYPE_CHECKING:
+    from edgeagent.files import ReadOptions
+
+log = logging.getLogger(__name__)
+
+
+def replay(
+    file: Annotated[str, Argument(metavar="FILE", help="A table or a recording.")],
+    *,
+    topic: Annotated[
+        str | None, Option(help="Where to publish. [default: replay/ and the file's name]")
+    ] = None,
+    speed: Annotated[
+        float, Option(min=0, help="Times faster than the file's own pace; 0 for no pauses.")
+    ] = 1,
+    qos: Annotated[int, Option(min=0, max=1, help="MQTT quality of service.")] = 1,
+    connection: Overrides,
+    config: Config = None,
+    reading: "ReadOptions",
+) -> None:
+    """Publish a file to a broker, with the file's own times.
+
+    \b
+    edgeagent replay pump.csv --topic plant/pump --speed 100
+    """
+    from edgeagent.mqtt.link import Link
+    from edgeagent.offline.replay import publish_paced, table_messages
+    from edgeagent.settings import load_settings
+
+    if topic is not None and not (topic and topic.isprintable() and set(topic).isdisjoint("+#")):
+        raise InputError(
+            f'--topic "{topic}" cannot be published to: it is empty, or holds +, # or a control code'
+        )
+    link = Link(load_settings(config, **connection).broker)
+    link.require()
+    sent = publish_paced(link, table_messages(file, topic, reading, qos), speed)
+    link.close()
+    log.info("published %d messages to %s", sent, link.address)

@@ -1,0 +1,44 @@
+from typing import Annotated
+
+from typer import Option
+
+from edgeagent.cli.options import Config, Overrides, Topics
+
+
+def run(
+    *,
+    connection: Overrides,
+    topics: Topics = None,
+    name: Annotated[
+        str | None, Option(metavar="AGENT", help="This agent's name. [default: the host's]")
+    ] = None,
+    state_dir: Annotated[
+        str | None, Option(metavar="DIR", help="Where the agent keeps what it learns.")
+    ] = None,
+    config: Config = None,
+    judging: Overrides,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="CHANNEL", help="Leave a channel out; repeatable.")
+    ] = None,
+    web: Annotated[str | None, Option(metavar="HOST:PORT|off", help="Where the web page listens.")] = None,
+) -> None:
+    """Watch a broker and publish alerts.
+
+    \b
+    edgeagent run --broker mqtt://plant --topic 'line1/#'
+    """
+    from edgeagent.daemon.loop import serve
+    from edgeagent.settings import load_settings
+
+    serve(
+        load_settings(
+            config,
+            topics=topics or None,
+            name=name,
+            state_dir=state_dir,
+            ignore=ignore or None,
+            web=web,
+            **connection,
+            **judging,
+        )
+    )

@@ -1,0 +1,95 @@
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from edgeagent.cli.options import Assignments, Device, detector_options
+from edgeagent.errors import InputError
+
+if TYPE_CHECKING:
+    from edgeagent.files import ReadOptions
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    detector: Annotated[str, Argument(metavar="DETECTOR", help="One that `plugins` lists as trained.")],
+    files: Annotated[list[str], Argument(metavar="FILE...", help="The machine's normal history.")],
+    *,
+    output: Annotated[Path, Option("--output", "-o", metavar="CHECKPOINT", help="The file to write.")],
+    sources: Annotated[
+        list[str] | None, Option("--source", metavar="FILE", help="Another machine's labelled history.")
+    ] = None,
+    assignments: Assignments = None,
+    holdout: Annotated[
+        float, Option(min=0, max=0.9, help="Share of rows kept back to set the threshold.")
+    ] = 0.2,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
+    device: Device = None,
+    reading: "ReadOptions",
+) -> None:
+    """Train a detector, and write a checkpoint for `export`.
+
+    \b
+    edgeagent train tta pump.csv -o pump.checkpoint
+    """
+    from rich.console import Console
+    from rich.progress import track
+
+    from edgeagent.models import training
+    from edgeagent.offline.series import read_series
+
+    _check_output(output, [*files, *(sources or ())])
+    # With a source, --label names the source's column; the new machine need not have one.
+    own = (
+        replace(reading, label=None, ignore=(*reading.ignore, reading.label))
+        if sources and reading.label
+        else reading
+    )
+    series = read_series(files, own)
+    if faulty := sum(int(one.faulty.sum()) for one in series if one.faulty is not None):
+        log.info("left out %d rows labelled as faults", faulty)
+    training.train(
+        detector,
+        series,
+        detector_options(assignments),
+        sources=read_series(sources or (), reading),
+        holdout=holdout,
+        seed=seed,
+        device=device or "cpu",
+        progress=lambda steps: track(steps, f"training {detector}", console=Console(stderr=True)),
+    ).write(output)
+    log.info("wrote %s; next: edgeagent export %s -o %s", output, output, output.with_suffix(".bundle"))
+
+
+def export(
+    checkpoint: Annotated[Path, Argument(metavar="CHECKPOINT", help="Written by `train`.")],
+    *,
+    output: Annotated[Path, Option("--output", "-o", metavar="BUNDLE", help="The file to write.")],
+) -> None:
+    """Turn a checkpoint into a one-file ONNX bundle, checked against PyTorch.
+
+    \b
+    edgeagent export pump.checkpoint -o pump.bundle
+    """
+    from edgeagent.models import bundling
+    from edgeagent.models.archive import read_archive
+
+    _check_output(output, [str(checkpoint)])
+    try:
+        bundle = bundling.export(read_archive(checkpoint, "checkpoint"))
+    except bundling.ExportError as error:
+        log.error("%s; nothing was written", error)
+        raise Exit(1) from None
+    bundle.write(output)
+    log.info("wrote %s, which matches PyTorch; channels: %s", output, ", ".join(bundle.manifest.channels))
+
+
+def _check_output(output: Path, inputs: list[str]) -> None:
+    """Before the work, not after it."""
+    if not output.parent.is_dir() or output.is_dir():
+        raise InputError(f"{output}: not a file in an existing folder")
+    if any(output.resolve() == Path(name).resolve() for name in inputs):
+        raise InputError(f"-o {output} would overwrite an input file")

@@ -1,0 +1,118 @@
+"""Messages in, publications out. No I/O and no clock, so tests run months in seconds."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from edgeagent.alerts.explain import Explanation
+from edgeagent.alerts.message import Alert, moment
+from edgeagent.engine.stream import Stream
+from edgeagent.ingest import Ingest, Liveness, Message
+from edgeagent.mqtt.topics import Publication, Topics
+from edgeagent.plan import build_engine
+from edgeagent.settings import Settings
+
+log = logging.getLogger(__name__)
+
+PROGRESS_STEPS = 20
+MOST_LISTED = 20
+
+
+class Step(NamedTuple):
+    alerts: list[Alert]
+    publications: list[Publication]  # the alerts first, then the streams' states
+
+
+class Pipeline:
+    def __init__(self, settings: Settings) -> None:
+        self.topics, self.ingest, self.engine = (
+            Topics(settings.name),
+            Ingest(settings),
+            build_engine(settings),
+        )
+        self._received = self._scored = 0
+        self._causes: Counter[str] = Counter()
+        self._states: dict[str, dict[str, Any]] = {}  # as last published
+
+    def step(
+        self, messages: Sequence[Message], now: float, epoch_offset: float, connected: bool = True
+    ) -> Step:
+        """`now` is on the monotonic clock, and `epoch_offset` turns that into wall time."""
+        harvest = self.ingest.read(messages, now, epoch_offset, connected)
+        outcome = self.engine.feed(harvest.rows)
+        self._received += len(messages)
+        self._scored += outcome.rows_scored
+        self._causes += outcome.causes
+        alerts = [*self._silences(harvest.liveness), *outcome.alerts]
+        publications = [Publication(*request) for request in harvest.requests]
+        for name in harvest.dropped:
+            alerts += self.engine.forget(name, now + epoch_offset)
+            if self._states.pop(name, None):
+                publications.append(Publication(self.topics.stream(name), b"", retain=True))
+        unshown = {rows.stream for rows in harvest.rows} - self._states.keys()
+        publications += self._changed_states(outcome.changed | unshown | {alert.stream for alert in alerts})
+        published = [
+            Publication(self.topics.alerts(alert.stream), alert.to_json(), qos=1) for alert in alerts
+        ]
+        return Step(alerts, published + publications)
+
+    def status(self, online: bool = True) -> Publication:
+        status = {
+            "state": "online" if online else "offline",
+            "received": self._received,
+            "scored": self._scored,
+            "ignored": self.ingest.ignored,
+            "rejected": self.ingest.rejected,
+            "streams": len(self.engine.streams),
+            "causes": dict((self.ingest.causes + self._causes).most_common(MOST_LISTED)),
+            "unreadable": self.ingest.unreadable()[:MOST_LISTED],
+        }
+        return Publication(self.topics.status, msgspec.json.encode(status), qos=1, retain=True)
+
+    def stream_states(self) -> list[Publication]:
+        """Every stream's state again, for a broker that may have lost them."""
+        return [self._state_message(name) for name in self._states]
+
+    def _silences(self, changes: list[Liveness]) -> Iterable[Alert]:
+        for change in changes:
+            stream = self.engine.streams.get(change.stream)
+            if stream is None or change.silent == ("silent" in stream.watch.open):
+                continue
+            if change.silent:
+                yield stream.watch.fire(
+                    "silent", moment(change.time), 1, "warning", Explanation(change.cause, ())
+                )
+            else:
+                yield stream.watch.resolve("silent", moment(change.time), "recovered")
+
+    def _changed_states(self, names: set[str]) -> Iterable[Publication]:
+        for name in sorted(names & self.engine.streams.keys()):
+            stream, shown = self.engine.streams[name], self._states.get(name)
+            if (shown or self.ingest.established(name)) and (state := self._state_of(stream)) != shown:
+                if stream.problem and stream.problem != (shown or {}).get("problem"):
+                    log.error("%s: %s", name, stream.problem)
+                self._states[name] = state
+                yield self._state_message(name)
+
+    def _state_of(self, stream: Stream) -> dict[str, Any]:
+        state: dict[str, Any] = {"state": "ok", "detector": stream.profile.name, "channels": stream.channels}
+        rows, needed = self.engine.rows_seen(stream), stream.profile.warmup_rows
+        if rows < max(needed, 1):
+            state |= {
+                "state": "learning",
+                "progress": PROGRESS_STEPS * rows // max(needed, 1) / PROGRESS_STEPS,
+            }
+        if open_alerts := stream.watch.open:
+            state["state"] = "silent" if "silent" in open_alerts else "alerting"
+            state["alerts"] = [alert.id for alert in open_alerts.values()]
+        return state | {"problem": stream.problem} if stream.problem else state
+
+    def _state_message(self, name: str) -> Publication:
+        state, stream = self._states[name], self.engine.streams[name]
+        if "progress" in state and (period := self.ingest.period(name)):
+            rows_left = max(stream.profile.warmup_rows - self.engine.rows_seen(stream), 0)
+            state = state | {"seconds_left": round(rows_left * period)}
+        return Publication(self.topics.stream(name), msgspec.json.encode(state), retain=True)

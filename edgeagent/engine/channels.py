@@ -1,0 +1,123 @@
+"""Makes raw readings fit for a detector: holds missing ones, and learns each channel's kind and resolution.
+
+Tallies grow with every row, but conclusions are drawn only in `settle`, at fixed row counts.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeagent.api import Arrays, Flags, Floats, Kind, State
+
+LARGEST_VALUE = 1e60  # keeps fourth powers within float64
+RISES_FOR_COUNTER = 4
+RISES_PER_FALL = 50  # a counter may stumble this rarely, say on a late message
+RISES_PER_RESET = 8
+RESET_SHARE = 0.1  # a fall to this share of the reading, or less, is a reset
+MOVES_FOR_STEP = 3  # one jump out and one back say nothing about resolution
+BURST_SHARE = 0.2  # readings this much closer than usual were held up on the way
+
+
+class Readings(NamedTuple):
+    """(S, T, C) each."""
+
+    levels: Floats  # the raw values, a missing one repeating the last
+    arrived: Flags
+    moved: Flags
+    values: Floats  # the same for detectors: counters are rates
+    present: Flags
+
+
+def start(channels: int) -> Arrays:
+    tallies = {name: np.zeros(channels) for name in ("rises", "falls", "resets", "step", "rate", "interval")}
+    return tallies | {
+        "level": np.full(channels, np.nan),
+        "read_at": np.zeros(channels),
+        "smallest_move": np.full(channels, np.inf),
+        "two_valued": np.ones(channels, bool),
+        "kind": np.zeros(channels, np.int8),
+    }
+
+
+def in_range(raw: Floats) -> Floats:
+    """Infinity is no reading, and an absurd number is still a fault but must not overflow."""
+    if (np.abs(raw) > LARGEST_VALUE).any():
+        return np.where(np.isinf(raw), np.nan, raw.clip(-LARGEST_VALUE, LARGEST_VALUE))
+    return raw
+
+
+def condition(raw: Floats, times: Floats, real: Flags, state: State) -> Readings:
+    """`state["level"]` must already hold a value for each channel that has a reading in `raw`."""
+    known = ~np.isnan(raw)
+    arrived = known & real[:, :, None]
+    trail = _held(state["level"], raw, known)
+    state["level"] = trail[:, -1]
+    if not known.all():
+        trail = np.nan_to_num(trail)
+    before, levels = trail[:, :-1], trail[:, 1:]
+    change = levels - before
+    rose, fell = change > 0, change < 0
+    moved = rose | fell
+    state["rises"] += rose.sum(axis=1)
+    state["falls"] += fell.sum(axis=1)
+    state["resets"] += (fell & (levels >= 0) & (levels <= RESET_SHARE * before)).sum(axis=1)
+    smallest = np.where(moved, np.abs(change), np.inf).min(axis=1)
+    state["smallest_move"] = np.minimum(state["smallest_move"], smallest)
+    if state["two_valued"].any():
+        state["two_valued"] &= ((levels == 0) | (levels == 1)).all(axis=1)
+    counters = (state["kind"] == Kind.COUNTER)[:, None]
+    if not counters.any():
+        return Readings(levels, arrived, moved, levels, arrived)
+    # A rise from 0 may be the return from a dip, and so says as little as the fall did.
+    counted = arrived & ~fell & (before > 0)
+    rates = _rates(change, times, arrived, counted, state)
+    return Readings(
+        levels, arrived, moved, np.where(counters, rates, levels), np.where(counters, counted, arrived)
+    )
+
+
+def settle(state: State, counters: Flags | None) -> Flags:
+    """Conclude kinds and steps, and return the channels that became or stopped being counters.
+
+    A model fixes its `counters` in training.
+    """
+    rises, falls, resets = state["rises"], state["falls"], state["resets"]
+    if counters is None:
+        counters = rises >= RISES_FOR_COUNTER + RISES_PER_FALL * (falls - resets) + RISES_PER_RESET * resets
+    flipped: Flags = counters != (state["kind"] == Kind.COUNTER)
+    state["kind"] = np.where(counters, Kind.COUNTER, np.where(state["two_valued"], Kind.SWITCH, Kind.GAUGE))
+    state["step"] = np.where(rises + falls >= MOVES_FOR_STEP, state["smallest_move"], 0)
+    return flipped
+
+
+def steps(state: State) -> Floats:
+    """Each channel's resolution in the units that detectors see."""
+    per = np.where((state["kind"] == Kind.COUNTER) & (state["interval"] > 0), state["interval"], 1)
+    resolution: Floats = state["step"] / per
+    return resolution
+
+
+def usual_rate(levels: Floats, times: Floats) -> tuple[float, float]:
+    """A counter's typical rise per second, and its seconds between readings."""
+    gaps = np.diff(times)
+    interval = float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 1.0
+    return (max(float(np.median(np.diff(levels))), 0) / interval if len(gaps) else 0.0), interval
+
+
+def _rates(change: Floats, times: Floats, arrived: Flags, counted: Flags, state: State) -> Floats:
+    read_at = _held(state["read_at"], np.broadcast_to(times[:, :, None], change.shape), arrived)
+    usual = np.where(state["interval"] > 0, state["interval"], 1)[:, None]
+    elapsed = np.diff(read_at, axis=1)
+    rates = _held(state["rate"], change / np.where(elapsed > BURST_SHARE * usual, elapsed, usual), counted)
+    state["read_at"], state["rate"] = read_at[:, -1], rates[:, -1]
+    return rates[:, 1:]
+
+
+def _held(last: Floats, values: Floats, known: Flags) -> Floats:
+    """`last`, then `values` with each unknown one repeating the one before: (S, 1 + T, C)."""
+    trail = np.concatenate([last[:, None], values], axis=1)
+    if known.all():
+        return trail
+    source = np.zeros(trail.shape, np.intp)
+    source[:, 1:] = np.where(known, np.arange(1, trail.shape[1])[:, None], 0)
+    return np.take_along_axis(trail, np.maximum.accumulate(source, axis=1), axis=1)

@@ -1,0 +1,156 @@
+"""Routes each stream's rows to its group, and keeps one stream's trouble from the others."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from edgeagent.alerts.message import Alert, moment
+from edgeagent.alerts.watch import Watch
+from edgeagent.engine.group import Failure, Group, Saved
+from edgeagent.engine.outcome import Outcome, Scored
+from edgeagent.engine.profile import Profile
+from edgeagent.engine.stream import Stream
+from edgeagent.rows import Rows
+
+ProfileFor = Callable[[str], Profile]
+
+
+class Engine:
+    def __init__(self, agent: str, profile_for: ProfileFor, fallback_for: ProfileFor | None = None) -> None:
+        """`fallback_for` gives the profile that takes over a stream whose detector has failed on it."""
+        self._agent, self._profile_for, self._fallback_for = agent, profile_for, fallback_for
+        self._groups: dict[tuple[Profile, int, bool], Group] = {}
+        self._layouts: dict[str, tuple[str, ...]] = {}  # the channels that each stream's last rows had
+        self.streams: dict[str, Stream] = {}
+
+    def feed(self, runs: Sequence[Rows], keep_scores: bool = False) -> Outcome:
+        outcome = Outcome()
+        numbers: dict[str, list[int]] = defaultdict(list)
+        for number, rows in enumerate(runs):
+            if len(rows.times) and (
+                self._layouts.get(rows.stream) == rows.channels or self._admit(rows, outcome)
+            ):
+                numbers[rows.stream].append(number)
+        if keep_scores:
+            sizes = [len(rows.times) for rows in runs]
+            outcome.scored = [Scored(np.full(size, np.nan), np.zeros(size, bool), {}) for size in sizes]
+        members: dict[Group, list[Stream]] = defaultdict(list)
+        for name in numbers:
+            if (stream := self.streams[name]).slot >= 0:
+                members[self.group_of(stream)].append(stream)
+        for group, streams in members.items():
+            own = [[(number, runs[number]) for number in numbers[stream.name]] for stream in streams]
+            self._feed_group(group, streams, own, outcome)
+        outcome.changed.update(alert.stream for alert in outcome.alerts)
+        return outcome
+
+    def rows_seen(self, stream: Stream) -> int:
+        return self.group_of(stream).rows_seen(stream) if stream.slot >= 0 else 0
+
+    def forget(self, name: str, time: float) -> list[Alert]:
+        """Drop a stream and all that was learned of it. Returns its open alerts, resolved."""
+        if (stream := self.streams.pop(name, None)) is None:
+            return []
+        self._leave(stream)
+        return stream.watch.clear(moment(time, stream.timed))
+
+    def group_of(self, stream: Stream) -> Group:
+        key = (stream.profile, len(stream.channels), stream.timed)
+        if key not in self._groups:
+            self._groups[key] = Group(*key)
+        return self._groups[key]
+
+    def _admit(self, rows: Rows, outcome: Outcome) -> bool:
+        """Make room for a new stream or new channels. Returns whether the rows can be scored."""
+        if (stream := self.streams.get(rows.stream)) is None:
+            profile = self._profile_for(rows.stream)
+            watch = Watch(self._agent, rows.stream, profile.name)
+            stream = self.streams[rows.stream] = Stream(rows.stream, profile, watch, rows.timed)
+        stream.offered |= dict.fromkeys(rows.channels)
+        try:
+            channels = stream.take_channels()
+        except LookupError as error:
+            stream.problem = outcome.refused[stream.name] = str(error)
+            outcome.causes["row without the channels that its model needs"] += len(rows.times)
+            outcome.changed.add(stream.name)
+            return False
+        if stream.slot < 0 or channels != stream.channels:
+            if outcome.refused.pop(stream.name, None) or stream.profile.channels:
+                stream.problem = None
+            saved = self._leave(stream)
+            stream.channels = channels
+            try:
+                self.group_of(stream).add(stream, saved)
+            except Exception as error:  # the detector's `start`
+                stream.slot = -1
+                return self._set_aside(stream, repr(error), rows.times[0], outcome) and self._admit(
+                    rows, outcome
+                )
+        self._layouts[stream.name] = rows.channels
+        return True
+
+    def _leave(self, stream: Stream) -> Saved:
+        self._layouts.pop(stream.name, None)
+        if stream.slot < 0:
+            return {}
+        group = self.group_of(stream)
+        saved = group.read(stream)
+        group.remove(stream)
+        if not group.streams:
+            del self._groups[stream.profile, len(stream.channels), stream.timed]
+        return saved
+
+    def _feed_group(
+        self, group: Group, streams: list[Stream], own: list[list[tuple[int, Rows]]], outcome: Outcome
+    ) -> None:
+        runs = [
+            (stream, number, rows) for stream, its in zip(streams, own, strict=True) for number, rows in its
+        ]
+        scored, failures = group.feed(
+            np.array([stream.slot for stream in streams]),
+            np.array([sum([len(rows.times) for _, rows in its]) for its in own]),
+            np.concatenate([rows.times for _, _, rows in runs]),
+            np.concatenate([rows.columns(stream.channels) for stream, _, rows in runs], dtype=np.float64),
+            outcome,
+        )
+        if outcome.scored:
+            stop = 0
+            for _, number, rows in runs:
+                span = slice(stop, stop := stop + len(rows.times))
+                details = {name: column[span] for name, column in scored.details.items()}
+                outcome.scored[number] = Scored(scored.score[span], scored.alerting[span], details)
+        for failure in failures:
+            self._recover(failure, own[streams.index(failure.stream)], outcome)
+
+    def _recover(self, failure: Failure, own: list[tuple[int, Rows]], outcome: Outcome) -> None:
+        """Hand the rows that a failed detector did not reach to the fallback."""
+        times = np.concatenate([rows.times for _, rows in own])
+        if not self._set_aside(
+            failure.stream, failure.cause, times[min(failure.rows_done, len(times) - 1)], outcome
+        ):
+            return
+        skip = failure.rows_done
+        for number, rows in own:
+            rest = self.feed(
+                [rows._replace(times=rows.times[skip:], values=rows.values[skip:])], keep_scores=True
+            )
+            outcome.alerts += rest.alerts
+            outcome.rows_scored += rest.rows_scored
+            if outcome.scored:
+                outcome.scored[number].score[skip:] = rest.scored[0].score
+                outcome.scored[number].alerting[skip:] = rest.scored[0].alerting
+            skip = max(skip - len(rows.times), 0)
+
+    def _set_aside(self, stream: Stream, cause: str, time: float, outcome: Outcome) -> bool:
+        """Start a stream again after its detector failed. Returns whether another detector takes over."""
+        self._leave(stream)
+        outcome.alerts += stream.watch.clear(moment(time, stream.timed))
+        fallback = self._fallback_for(stream.name) if self._fallback_for else stream.profile
+        replaced = type(fallback.detector) is not type(stream.profile.detector)
+        remedy = f"{fallback.name} took over" if replaced else "the stream learns again"
+        stream.problem = outcome.failed[stream.name] = f"{stream.profile.name} failed with {cause}; {remedy}"
+        outcome.causes["detector failed"] += 1
+        outcome.changed.add(stream.name)
+        stream.profile, stream.watch.detector = fallback, fallback.name
+        return replaced

@@ -1,0 +1,55 @@
+"""Each stream's latest rows, in a ring: the context for scoring, and the rows still to be learned."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeagent.api import Arrays, Flags
+from edgeagent.engine.bank import Bank, Ints
+
+
+class History:
+    def __init__(self, channels: int, length: int) -> None:
+        self.length = length
+        self.bank = Bank(self._start, channels)
+
+    def _start(self, channels: int) -> Arrays:
+        return {
+            "rows": np.array(0),  # seen so far; row r sits at r % length
+            "values": np.zeros((self.length, channels)),
+            "present": np.zeros((self.length, channels), bool),
+            "times": np.zeros(self.length),
+            "unlearned": np.zeros(self.length, bool),  # normal, and not yet handed to the detector
+        }
+
+    def places(self, slots: Ints, first: Ints, count: int) -> Ints:
+        """Where each stream's `count` rows from row `first` on are kept, (S, count)."""
+        places: Ints = (first[:, None] + np.arange(count)) % self.length + (slots * self.length)[:, None]
+        return places
+
+    def read(self, name: str, places: Ints) -> NDArray[Any]:
+        return self._flat(name).take(places, axis=0)
+
+    def write(self, name: str, places: Ints, rows: NDArray[Any] | bool) -> None:
+        self._flat(name)[places] = rows
+
+    def append(self, slots: Ints, real: Flags, **columns: NDArray[Any]) -> None:
+        places = self.places(slots, self.bank["rows"][slots], real.shape[1])[real]
+        for name, column in columns.items():
+            self.write(name, places, column[real])
+        self.bank["rows"][slots] += real.sum(axis=1)
+
+    def mark(self, slot: int, first: int, stop: int, normal: bool) -> None:
+        """Change the verdict on earlier rows, as far as the ring still holds them."""
+        first = max(first, self.bank["rows"][slot] - self.length, 0)
+        self.bank["unlearned"][slot, np.arange(first, stop) % self.length] = normal
+
+    def restart_channel(self, slot: int, channel: int, value: float) -> None:
+        """Make a channel's past flat and absent, so that its first reading does not look like a jump."""
+        self.bank["values"][slot, :, channel] = value
+        self.bank["present"][slot, :, channel] = False
+
+    def _flat(self, name: str) -> NDArray[Any]:
+        array = self.bank[name]
+        return array.reshape(-1, *array.shape[2:])

@@ -1,0 +1,1 @@
+"""Checkpoints and bundles: training them, storing them, and serving them with onnxruntime."""

@@ -1,0 +1,107 @@
+"""The file format of checkpoints and bundles: a zip of a JSON manifest, .npy arrays and ONNX graphs.
+
+It is data only. Nothing is unpickled or unpacked to disk, and every member is checked against the manifest.
+"""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from edgeagent.api import Arrays
+from edgeagent.errors import InputError
+
+VERSION = 1
+LARGEST_BYTES = 256 * 2**20
+MANIFEST = "manifest.json"
+
+Format = Literal["checkpoint", "bundle"]
+REMEDY = {"checkpoint": "make a bundle of it with `edgeagent export`", "bundle": "it is ready for `--model`"}
+
+
+class Header(msgspec.Struct, frozen=True):
+    """The part of the manifest that no version changes."""
+
+    format: Format
+    version: int
+
+
+class Manifest(Header, frozen=True):
+    detector: str
+    options: dict[str, Any]
+    channels: tuple[str, ...]
+    checksums: dict[str, str] = msgspec.field(default_factory=dict)  # SHA-256 by member name
+
+
+@dataclass(frozen=True)
+class Archive:
+    manifest: Manifest
+    arrays: dict[str, Arrays]  # by folder, then by name
+    graphs: dict[str, bytes] = field(default_factory=dict)
+
+    def write(self, path: Path) -> None:
+        members = {f"graphs/{name}.onnx": graph for name, graph in self.graphs.items()}
+        for folder, arrays in self.arrays.items():
+            for name, array in arrays.items():
+                np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+                members[f"{folder}/{name}.npy"] = buffer.getvalue()
+        checksums = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
+        manifest = msgspec.json.encode(msgspec.structs.replace(self.manifest, checksums=checksums))
+        # A running agent, or a power cut, must never meet half a file.
+        partial = path.with_name(f".{path.name}.partial")
+        try:
+            with zipfile.ZipFile(partial, "w") as archive:
+                for name, content in {MANIFEST: msgspec.json.format(manifest), **members}.items():
+                    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            partial.replace(path)
+        except OSError as error:
+            partial.unlink(missing_ok=True)
+            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def read_archive(path: Path, wanted: Format) -> Archive:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _unpack(archive, wanted)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        KeyError,
+        ValueError,
+        EOFError,
+        RuntimeError,
+        MemoryError,
+    ) as error:
+        raise InputError(f"{path}: not a {wanted}, or a damaged one: {error}") from None
+
+
+def _unpack(archive: zipfile.ZipFile, wanted: Format) -> Archive:
+    if sum(member.file_size for member in archive.infolist()) > LARGEST_BYTES:
+        raise InputError(f"unpacks to more than the limit of {LARGEST_BYTES >> 20} MB")
+    header = msgspec.json.decode(archive.read(MANIFEST), type=Header)
+    if header.format != wanted:
+        raise InputError(f"this is a {header.format}, not a {wanted}; {REMEDY[header.format]}")
+    if header.version > VERSION:
+        raise InputError(f"format version {header.version} is newer than this edgeagent reads; upgrade it")
+    unpacked = Archive(msgspec.json.decode(archive.read(MANIFEST), type=Manifest), {})
+    for member, checksum in unpacked.manifest.checksums.items():
+        content = archive.read(member)
+        if hashlib.sha256(content).hexdigest() != checksum:
+            raise ValueError(f"{member} does not match its checksum")
+        folder, _, name = member.partition("/")
+        if folder == "graphs":
+            unpacked.graphs[name.removesuffix(".onnx")] = content
+        else:
+            array = np.load(io.BytesIO(content), allow_pickle=False)
+            unpacked.arrays.setdefault(folder, {})[name.removesuffix(".npy")] = array
+    return unpacked

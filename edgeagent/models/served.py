@@ -1,0 +1,56 @@
+"""Turns a bundle into a detector that the engine can use."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from edgeagent.api import Detector
+from edgeagent.errors import InputError
+from edgeagent.models.archive import Archive
+from edgeagent.models.session import open_session
+from edgeagent.registry import detector_named
+from edgeagent.settings import convert
+
+
+class ServedModel:
+    def __init__(self, bundle: Archive, device: str) -> None:
+        self.arrays, self.device = bundle.arrays.get("model", {}), device
+        self._sessions = {}
+        for name, graph in bundle.graphs.items():
+            try:
+                _refuse_external_data(graph)
+                self._sessions[name] = open_session(graph, device)
+            except InputError:
+                raise
+            except Exception as error:  # neither protobuf's errors nor onnxruntime's share a base class
+                raise InputError(f"the bundle's graph {name} cannot be loaded: {error}") from None
+
+    def run(self, graph: str, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        outputs: list[NDArray[Any]] = self._sessions[graph].run(None, inputs)
+        return outputs
+
+
+def serve(bundle: Archive, overrides: Mapping[str, Any], device: str) -> Detector:
+    manifest = bundle.manifest
+    kind = detector_named(manifest.detector)
+    options = convert(manifest.options | dict(overrides), kind.options_type, f"{kind.name}.")
+    trained = convert(manifest.options, kind.options_type)
+    for key in overrides.keys() - kind.options_type.tunable:
+        if getattr(options, key) != getattr(trained, key):
+            raise InputError(f"{kind.name}.{key} was fixed in training; give it to `edgeagent train`")
+    return kind(options, ServedModel(bundle, device))
+
+
+def _refuse_external_data(graph: bytes) -> None:
+    """A graph can name any file as its weights, and onnxruntime would read it."""
+    import onnx
+
+    pending: list[Any] = [onnx.load_model_from_string(graph)]
+    while pending:
+        message = pending.pop()
+        if isinstance(message, onnx.TensorProto) and message.data_location == onnx.TensorProto.EXTERNAL:
+            raise ValueError("it refers to data outside the bundle")
+        for field, value in message.ListFields():
+            if field.message_type is not None:
+                pending.extend([value] if hasattr(value, "ListFields") else value)

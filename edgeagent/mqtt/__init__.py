@@ -1,0 +1,1 @@
+"""The link to the broker, and the topics that the agent publishes."""

@@ -1,0 +1,100 @@
+"""Pushes files through the engine. A file that cannot be read is reported, and the others go on."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from edgeagent.alerts.message import Alert
+from edgeagent.engine import Scored
+from edgeagent.errors import InputError
+from edgeagent.files import Piece, ReadOptions, open_table
+from edgeagent.plan import build_engine
+from edgeagent.settings import Settings
+
+log = logging.getLogger(__name__)
+
+BATCH_CELLS = 2**22  # short files are gathered up to this many values, and scored side by side
+
+
+class Chunk(NamedTuple):
+    """Consecutive rows of one file."""
+
+    pieces: list[Piece]
+    scored: list[Scored]  # one for each piece
+    alerts: list[Alert]
+
+
+class FileRun:
+    def __init__(self, settings: Settings, reading: ReadOptions) -> None:
+        self._settings, self._reading = settings, reading
+        self._engine = build_engine(settings)
+        self._refused: dict[str, str] = {}
+        self.rows = self.rows_scored = self.exit_status = 0
+        self.alert_ids: set[str] = set()
+
+    def score(self, paths: Sequence[str]) -> Iterator[Chunk]:
+        waiting: list[list[Piece]] = []
+        cells = 0
+        for pieces in self._read(paths):
+            waiting.append(pieces)
+            cells += sum(piece.rows.values.size for piece in pieces)
+            if cells >= BATCH_CELLS:
+                yield from self._feed(waiting)
+                waiting, cells = [], 0
+        yield from self._feed(waiting)
+        self._report_unscored()
+
+    def _read(self, paths: Sequence[str]) -> Iterator[list[Piece]]:
+        for path in dict.fromkeys(paths):
+            try:
+                table = open_table(path, self._reading_for(path))
+                yield from table
+                log_notes(path, table.notes)
+            except InputError as error:
+                log.error("%s", error)
+                self.exit_status = 2
+
+    def _reading_for(self, path: str) -> ReadOptions:
+        reading, stream = self._reading, self._settings.for_stream(path)
+        return replace(
+            reading,
+            ignore=reading.ignore + stream.ignore,
+            include=reading.include or stream.include,
+            time_column=reading.time_column or stream.time_field,
+            timezone=reading.timezone or stream.timezone,
+        )
+
+    def _feed(self, chunks: list[list[Piece]]) -> Iterator[Chunk]:
+        outcome = self._engine.feed([piece.rows for pieces in chunks for piece in pieces], keep_scores=True)
+        self._refused |= outcome.refused
+        for stream, cause in outcome.failed.items():
+            log.error("%s: %s", stream, cause)
+            self.exit_status = self.exit_status or 1
+        self.rows += sum(len(scored.score) for scored in outcome.scored)
+        self.rows_scored += outcome.rows_scored
+        self.alert_ids.update(alert.id for alert in outcome.alerts)
+        alerts: dict[str, list[Alert]] = {}
+        for alert in outcome.alerts:
+            alerts.setdefault(alert.stream, []).append(alert)
+        scored = iter(outcome.scored)
+        for pieces in chunks:
+            own = [alert for piece in pieces for alert in alerts.pop(piece.rows.stream, ())]
+            yield Chunk(pieces, [next(scored) for _ in pieces], own)
+
+    def _report_unscored(self) -> None:
+        """No alert must never be mistaken for no fault."""
+        for stream in self._engine.streams.values():
+            rows, needed = self._engine.rows_seen(stream), stream.profile.warmup_rows
+            if rows == 0 and stream.name in self._refused:
+                log.error("%s: %s", stream.name, self._refused[stream.name])
+                self.exit_status = 2
+            elif rows <= needed:
+                log.warning(
+                    "%s: nothing was scored: %d rows, and the warm-up takes %d", stream.name, rows, needed
+                )
+
+
+def log_notes(path: str, notes: list[str]) -> None:
+    for note in notes:
+        log.info("%s: %s", path, note)

@@ -1,0 +1,56 @@
+"""Finds plugins by entry point. One that is broken is reported and costs the others nothing."""
+
+import logging
+from functools import cache
+from importlib.metadata import entry_points
+
+import pluggy
+
+from edgeagent.api import Detector, hooks
+from edgeagent.errors import InputError
+from edgeagent.settings import suggestion
+
+log = logging.getLogger(__name__)
+
+DEFAULT_DETECTOR = "baseline"
+
+
+@cache
+def plugin_manager() -> pluggy.PluginManager:
+    manager = pluggy.PluginManager("edgeagent")
+    manager.add_hookspecs(hooks)
+    owners: dict[str, str] = {}
+    # Ours go first, so that an outside package cannot displace a built-in by taking its name.
+    found = [(entry.dist.name if entry.dist else "?", entry) for entry in entry_points(group="edgeagent")]
+    for package, entry in sorted(found, key=lambda pair: (pair[0] != "edgeagent", pair[0], pair[1].name)):
+        if entry.name in owners:
+            log.error("plugin %s of %s is skipped: %s has that name", entry.name, package, owners[entry.name])
+            continue
+        owners[entry.name] = package
+        try:
+            manager.register(entry.load(), entry.name)
+        except Exception as error:
+            log.error("plugin %s of %s cannot be loaded: %r", entry.name, package, error)
+    return manager
+
+
+@cache
+def detectors() -> dict[str, type[Detector]]:
+    found: dict[str, type[Detector]] = {}
+    for hook in plugin_manager().hook.edgeagent_detectors.get_hookimpls():
+        try:
+            for detector in hook.function():
+                if found.setdefault(detector.name, detector) is not detector:
+                    log.error(
+                        "detector %s of plugin %s is skipped: name taken", detector.name, hook.plugin_name
+                    )
+        except Exception as error:
+            log.error("plugin %s cannot list its detectors: %r", hook.plugin_name, error)
+    return found
+
+
+def detector_named(name: str) -> type[Detector]:
+    detector = detectors().get(DEFAULT_DETECTOR if name == "auto" else name)
+    if detector is None:
+        raise InputError(f'no detector "{name}" is installed; {suggestion(name, ["auto", *detectors()])}')
+    return detector
