@@ -73,8 +73,8 @@ class Decoder:
     name: ClassVar[str]
     # A format that other formats look like. It is asked last, and never remembered for a topic.
     fallback: ClassVar[bool] = False
-    # True promises that flat JSON objects on one topic with the same keys and the same text give the same
-    # channels, and so do bare numbers. The agent then reads those without calling `decode`.
+    # True promises that it hands values over unchanged, and names them by topic and keys alone. The agent
+    # then reads a topic's later messages of the same shape without calling `decode`.
     by_layout: ClassVar[bool] = False
 
     def ignores(self, levels: Sequence[str]) -> str | None:

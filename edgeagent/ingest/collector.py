@@ -11,6 +11,8 @@ from edgeagent.ingest.objects import Roles, at_path, roles
 from edgeagent.ingest.rules import RuleBook, Rules
 
 NO_VALUE = "no value (null, NaN or unavailable)"
+NOT_A_NUMBER = "not a number"
+AN_EPOCH = "a time, by its value"
 BAD_QUALITY = "bad quality"
 LONG_NAME = f"name over {limits.NAME_CHARACTERS} characters"
 LONG_ARRAY = f"an array of over {limits.ARRAY_ITEMS} items"
@@ -49,11 +51,11 @@ class Collector(Findings):
             return self.skip(channel, why)
         number = value if type(value) is float else values.number(value)
         if number is None:
-            return self.skip(channel, "not a number")
+            return self.skip(channel, NOT_A_NUMBER)
         if not good or not isfinite(number):
             return self.failed.append((stream, channel, NO_VALUE if good else BAD_QUALITY))
         if may_be_time and values.epoch(number):
-            return self.skip(channel, "a time")
+            return self.skip(channel, AN_EPOCH)
         sample = self._latest.get((stream, time))
         if sample is None or channel in sample.values:
             sample = self._start(stream, time)

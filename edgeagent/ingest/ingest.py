@@ -2,9 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from math import inf, isfinite
-
-from jiter import from_json
+from math import inf
 
 from edgeagent.ingest import layout, limits, saved
 from edgeagent.ingest.collector import BAD_QUALITY, LONG_NAME, Collector, Sample
@@ -123,13 +121,12 @@ class Ingest:
                 self._take(topic, payload, retained, arrival)
                 continue
             try:
-                json = from_json(payload)
-                fits = tuple(json) == known.keys and type(json) is dict if known.keys else True
-                values = known.values(json)
-                time = epoch(json[known.time_key], route.time_rules.zone) if known.time_key else None
-                stream = streams[known.streams[known.context(json)] if known.context else known.stream]
-                fits = fits and isfinite(sum(values)) and (time is not None or not known.timed)
-            except (ValueError, TypeError, LookupError, OverflowError):
+                record = known.parse(payload)
+                values = known.values(record)
+                time = epoch(known.time(record), route.time_rules.zone) if known.time else None
+                stream = streams[known.streams[known.context(record)] if known.context else known.stream]
+                fits = time is not None or not known.timed
+            except (ValueError, KeyError, RecursionError):
                 fits = False
             if not fits:
                 self._take(topic, payload, retained, arrival)
@@ -180,7 +177,7 @@ class Ingest:
             else:
                 self._ledger.ignore(REDELIVERED)
         elif route.decoder and route.decoder.by_layout and samples[0].stream in self._roster.streams:
-            route.layout = layout.learn(route.layout, json, found, samples[0])
+            route.learn(json, found, samples[0])
 
     def _add(self, sample: Sample, wall: float, arrival: float, declared: bool) -> str | None:
         """Why the sample was not taken, if so."""

@@ -1,84 +1,179 @@
-"""The short cut for a topic that keeps sending the same flat keys: pick the values, ask no decoder."""
+"""The short cut for a topic that keeps sending the same keys: one typed parse, and no decoder is asked.
 
-from collections.abc import Callable, Sequence
+A message that differs in any way that could matter fails that parse, and takes the long way.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from operator import itemgetter
-from typing import Any
+from functools import lru_cache
+from math import isfinite
+from operator import attrgetter
+from typing import Annotated, Any
 
-from edgeagent.ingest import names
-from edgeagent.ingest.collector import Collector, Sample
-from edgeagent.ingest.objects import roles
+import msgspec
+
+from edgeagent.ingest import limits, names, values
+from edgeagent.ingest.collector import AN_EPOCH, LONG_ARRAY, NOT_A_NUMBER, Collector, Sample
+from edgeagent.ingest.objects import Roles, roles
 from edgeagent.ingest.shape import Shape, shape_of
 
-Picker = Callable[[Any], tuple[Any, ...]]
 LONGEST = 1 << 16  # bytes of payload that the short cut takes
-_VARIANTS = 1000  # devices sharing one topic
+LEFT_OUT = 100  # fields; a layout's size stays in proportion to its stream's
+VARIANTS, VARIANTS_OF_ONE_STREAM = 2000, 16
+
+Picker = Callable[[Any], tuple[Any, ...]]
+_LEAVES: dict[str, Any] = {
+    "number": float | bool,  # a parse refuses NaN and infinity
+    "scalar": str | int | float | bool | None,
+    "long array": Annotated[list[Any], msgspec.Meta(min_length=limits.ARRAY_ITEMS + 1)],
+    "group": dict[str, Any] | list[Any],
+}
+Schema = str | tuple[Any, ...]  # a leaf, or (is an array, (key, schema), ...)
 
 
 @dataclass(slots=True)
 class Layout:
-    keys: tuple[str, ...] | None  # None for a bare number
+    schema: Schema
+    parse: Callable[[bytes], Any]
     shape: Shape
     values: Picker
-    time_key: str | None
-    timed: bool  # whether the time key held a usable time
+    time: Callable[[Any], object] | None
+    timed: bool  # whether that time was usable
     whole: bool
     # Fields that could change the meaning, such as a device id or a quality, lead to the stream.
     context: Picker | None
-    stream: str
+    stream: str = ""
     streams: dict[tuple[Any, ...], str] = field(default_factory=dict)
 
-
-def learn(known: Layout | None, json: Any, found: Collector, joined: Sample) -> Layout | None:
-    """A layout that gives `joined`, the message's one sample, for every message like it; or None."""
-    if len(found.samples) > 1 or found.presences or found.declared:
-        return None
-    sample, shape = found.samples[0], shape_of(tuple(joined.values))
-    if found.failed or any(names.may_be_time(name) for name, value in sample.values.items() if value == 0):
-        return known  # a field that is null or 0 today may be a channel or a time tomorrow
-    if type(json) is not dict:
-        is_number = isinstance(json, (int, float))
-        return Layout(None, shape, _alone, None, False, False, None, joined.stream) if is_number else None
-    role = roles(json, found.time_rules.time_field)
-    channels = [role.value] if role.value else list(sample.values)
-    if not all(isinstance(json.get(key), (int, float)) for key in channels):
-        return None
-    time_key = role.times[0] if role.times else None
-    if sample.time != (found.time(json[time_key]) if time_key else None):
-        return None
-    fixed = _fixed_keys(json, {*channels, *role.times}, {*role.device, *role.qualities}, found)
-    if fixed is None or (sample.time is None and len(role.times) > 1):
-        return None
-    keys, timed = tuple(json), sample.time is not None
-    layout = Layout(keys, shape, _picker(channels), time_key, timed, joined.whole, None, joined.stream)
-    if fixed:
-        layout.context = _picker(fixed)
-        if known and (known.keys, known.shape, known.timed) == (keys, shape, timed):
-            layout.streams = known.streams if len(known.streams) < _VARIANTS else {}
-        layout.streams[layout.context(json)] = joined.stream
-    return layout
+    def serve(self, context: tuple[Any, ...], stream: str) -> None:
+        if len(self.streams) >= (VARIANTS_OF_ONE_STREAM if stream == self.stream else VARIANTS):
+            self.streams.clear()
+        self.stream = stream
+        if context:
+            self.streams[context] = stream
 
 
-def _fixed_keys(
-    json: dict[str, Any], used: set[str], telling: set[str], found: Collector
-) -> list[str] | None:
-    """The keys whose values must repeat for the layout to hold; None if one cannot be compared cheaply."""
-    judged = {what for what, why in found.left_out if why != "not a number"}
-    fixed = []
-    for key, value in json.items():
+class Unfit(Exception):
+    """No layout can stand for this message."""
+
+
+class Outline:
+    """What each field of one decoded message turned out to be. Fields are known by their attribute paths."""
+
+    def __init__(self, json: Any, found: Collector) -> None:
+        if len(found.samples) > 1 or found.failed or found.presences or found.declared:
+            raise Unfit
+        if len(found.left_out) > LEFT_OUT or len(found.samples[0].values) > limits.CHANNELS:
+            raise Unfit
+        self._found, self._sample, self._left_out = found, found.samples[0], dict(found.left_out)
+        self._channels: list[str] = []
+        self._has_text = False
+        self._time: str | None = None
+        self._context: dict[str, Any] = {}
+        is_one_value = not isinstance(json, dict) or found.is_one_value(json)
+        self.schema = self._any(json, next(iter(self._sample.values)) if is_one_value else "", "")
+        if len(self._channels) != len(self._sample.values) or (self._sample.time and not self._time):
+            raise Unfit
+
+    def layout(self, known: Layout | None, joined: Sample) -> Layout:
+        shape, timed = shape_of(tuple(joined.values)), joined.time is not None
+        if known is None or (known.schema, known.shape.names, known.timed) != (
+            self.schema,
+            shape.names,
+            timed,
+        ):
+            schema, parse = _parser(self.schema)
+            pick = _picker(tuple(self._channels), self._has_text)
+            time = attrgetter(self._time) if self._time else None
+            context = _picker(tuple(self._context), False) if self._context else None
+            known = Layout(schema, parse, shape, pick, time, timed, joined.whole, context)
+        known.serve(tuple(self._context.values()), joined.stream)
+        return known
+
+    def _any(self, value: Any, path: str, place: str) -> Schema:
+        why = self._left_out.get(path)
+        if isinstance(value, (dict, list)) and why:
+            if why == NOT_A_NUMBER:
+                raise Unfit
+            return "long array" if why == LONG_ARRAY else "group"
+        if isinstance(value, dict):
+            return self._object(value, path, place)
+        if isinstance(value, list):
+            items = (self._any(item, f"{path}.{at}", _below(place, at)) for at, item in enumerate(value))
+            return (True, *(("", item) for item in items))
+        if path in self._sample.values and not why:
+            if value == 0 and names.may_be_time(path):  # it may hold an epoch next
+                raise Unfit
+            self._channels.append(place)
+            self._has_text |= isinstance(value, str)
+            return "scalar" if isinstance(value, str) else "number"
+        return self._fix(value, place) if why in (None, NOT_A_NUMBER, AN_EPOCH) else "scalar"
+
+    def _object(self, fields: dict[str, Any], path: str, place: str) -> Schema:
+        role = roles(fields, self._found.time_rules.time_field)
+        self._note_time(fields, role, place)
+        schemas: list[tuple[str, Schema]] = []
+        for at, (key, value) in enumerate(fields.items()):
+            inner = path if key == role.value else f"{path}.{key}" if path else key
+            if key in role.qualities or (key in role.device and not place and not isinstance(value, dict)):
+                schemas.append((key, self._fix(value, _below(place, at))))
+            elif key in role.times or role.value not in (None, key):
+                schemas.append((key, "scalar"))
+            else:
+                schemas.append((key, self._any(value, inner, _below(place, at))))
+        return (False, *schemas)
+
+    def _note_time(self, fields: dict[str, Any], role: Roles, place: str) -> None:
+        if role.times:
+            time = self._found.time(fields[role.times[0]])
+            if place or time != self._sample.time or (time is None and len(role.times) > 1):
+                raise Unfit
+            self._time = _below(place, list(fields).index(role.times[0]))
+
+    def _fix(self, value: Any, place: str) -> Schema:
         if isinstance(value, (dict, list)) or (isinstance(value, str) and len(value) > 100):
-            return None
-        if key in telling or not (key in used or (key in judged and not isinstance(value, str))):
-            fixed.append(key)
-    return fixed
+            raise Unfit
+        self._context[place] = value
+        return "scalar"
 
 
-def _alone(number: float) -> tuple[float]:
-    return (number,)
+def _below(place: str, index: int) -> str:
+    return f"{place}.f{index}" if place else f"f{index}"
 
 
-def _picker(keys: Sequence[str]) -> Picker:
-    if len(keys) > 1:
-        return itemgetter(*keys)
-    key = keys[0]
-    return lambda fields: (fields[key],)
+@lru_cache(1000)
+def _parser(schema: Schema) -> tuple[Schema, Callable[[bytes], Any]]:
+    """The schema comes back too, so that all topics share one copy."""
+    try:
+        return schema, msgspec.json.Decoder(_type(schema)).decode
+    except ValueError:  # a key with a quote or a control character
+        raise Unfit from None
+
+
+def _type(schema: Schema) -> Any:
+    if isinstance(schema, str):
+        return _LEAVES[schema]
+    is_array, *items = schema
+    fields = [(f"f{at}", _type(item)) for at, (_, item) in enumerate(items)]
+    keys = None if is_array else {f"f{at}": key for at, (key, _) in enumerate(items)}
+    return msgspec.defstruct(
+        "Fields", fields, rename=keys, array_like=is_array, forbid_unknown_fields=True, gc=False
+    )
+
+
+@lru_cache(1000)
+def _picker(places: tuple[str, ...], has_text: bool) -> Picker:
+    if has_text:
+        pick = _picker(places, False)
+        return lambda record: tuple(map(_finite, pick(record)))
+    if places == ("",):
+        return lambda number: (number,)
+    get = attrgetter(*places)
+    return get if len(places) > 1 else lambda record: (get(record),)
+
+
+def _finite(sent: object) -> float:
+    number = values.number(sent)
+    if number is None or not isfinite(number):
+        raise ValueError
+    return number

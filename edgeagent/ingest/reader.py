@@ -1,6 +1,7 @@
 """Takes one message to its decoder. It keeps nothing but each topic's route and the decoders' own state."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ from edgeagent.api.decoder import Decoder, Packet
 from edgeagent.ingest import limits
 from edgeagent.ingest.collector import Collector, Sample
 from edgeagent.ingest.decoders import decoder_classes
-from edgeagent.ingest.layout import Layout
+from edgeagent.ingest.layout import Layout, Outline, Unfit
 from edgeagent.ingest.limits import Refused
 from edgeagent.ingest.objects import objects_in
 from edgeagent.ingest.rules import RuleBook, Rules
@@ -29,6 +30,15 @@ class Route:
     time_rules: Rules
     decoder: Decoder | None = None  # the last one to read it
     layout: Layout | None = None
+    missed: int = 0  # a hash of the schema of the last message that took the long way
+
+    def learn(self, json: Any, found: Collector, joined: Sample) -> None:
+        """A layout costs more to build than a message does to read, so it has to be seen twice running."""
+        with suppress(Unfit):
+            outline = Outline(json, found)
+            before, self.missed = self.missed, hash(outline.schema)
+            if before == self.missed:
+                self.layout = outline.layout(self.layout, joined)
 
 
 @dataclass(slots=True)

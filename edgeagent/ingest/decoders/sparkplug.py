@@ -17,6 +17,7 @@ _CONTROL = re.compile(r"bdSeq$|(?:Node|Device) (?:Control|Info)/|Properties/|_ty
 _SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}
 _SIGN_BIT = {"int_value": 1 << 31, "long_value": 1 << 63}
 _BOOLEAN, _TEMPLATE, _GOOD = 11, 19, 192
+_HOUSEKEEPING = -1  # in place of a datatype
 _VERSION = 1
 _REMEMBERED = 500_000  # births, and their aliases and types, over all nodes
 _MISSED_BIRTH = "Sparkplug data whose birth was missed: restart the node, or set sparkplug_rebirth"
@@ -124,9 +125,9 @@ class Sparkplug(Decoder):
                 continue
             if (stamp := metric.timestamp) != last_stamp:
                 last_stamp, when = stamp, found.time(stamp) or time
-            datatype = birth.types.get(name) or metric.datatype
+            datatype = birth.types.get(name) or _datatype(name, metric)
             field = metric.WhichOneof("value")
-            if _CONTROL.match(name):
+            if datatype == _HOUSEKEEPING:
                 found.skip(name, "device housekeeping")
             elif field == "template_value":
                 if not metric.template_value.is_definition:
@@ -148,9 +149,13 @@ def _learn(birth: Birth, prefix: str, metrics: Iterable[Any]) -> None:
         name = (prefix + metric.name)[: limits.NAME_CHARACTERS + 1]  # still too long to be read
         if metric.HasField("alias"):
             birth.names[metric.alias] = name
-        birth.types[name] = metric.datatype
+        birth.types[name] = _datatype(name, metric)
         if metric.datatype == _TEMPLATE and not metric.template_value.is_definition:
             _learn(birth, f"{name}.", metric.template_value.metrics)
+
+
+def _datatype(name: str, metric: Any) -> int:
+    return _HOUSEKEEPING if _CONTROL.match(name) else int(metric.datatype)
 
 
 def _signed(value: float, datatype: int) -> float:
