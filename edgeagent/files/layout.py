@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -55,6 +56,8 @@ class Layout:
         if column is None:
             self._refuse_unread_times(ranked)
             return None
+        if not given:
+            self._refuse_time_for_each_sensor(usable)
         del self._free[column.name]
         clock = None
         if holds_dates(column) and not any(":" in text for text in column.sample):
@@ -81,6 +84,15 @@ class Layout:
         if holds_dates(column):
             return named or _varies(column)
         return named and _is_instant(column)
+
+    @staticmethod
+    def _refuse_time_for_each_sensor(columns: list[Column]) -> None:
+        dated = [it for it, after in pairwise(columns) if not it.plain and after.plain and holds_dates(it)]
+        if len({tuple(column.sample) for column in dated}) > 1:
+            raise InputError(
+                f"{listed([quoted(column.name) for column in dated])} each give other times to the column "
+                "after them; export one time column, or choose one for all with --time-column"
+            )
 
     def _refuse_unread_times(self, ranked: list[Column]) -> None:
         for column in ranked:
@@ -135,33 +147,46 @@ class Layout:
         return tag, value, quality
 
     def _take_machine(self) -> list[str]:
-        """The column named like one, else the column of names that tells apart rows of the same time."""
-        usable = [name for name in self._free if name not in self._ignored | self._included]
-        named = [name for name in usable if key(name) in names.MACHINE and _could_be_names(self._free[name])]
-        found = [first_named(names.MACHINE, named) or ""] if named else []
-        if self.times and not self.tag:
-            texts = [name for name in usable if not self._free[name].numeric or _is_id(self._free[name])]
-            found = (
-                self._telling_apart(found, [name for name in texts if _could_be_names(self._free[name])])
-                or found
-            )
+        """The column named like one, or the column of names that tells the rows apart."""
+        usable = {
+            name: column
+            for name, column in self._free.items()
+            if name not in self._ignored | self._included
+            and (key(name) in names.MACHINE or not column.numeric or _is_id(column))
+            and _could_be_names(column)
+        }
+        named = first_named(names.MACHINE + names.MACHINE_IF_TEXT, usable)
+        found = [named] if named else []
+        chunk = self._source.head[0]
+        others = [
+            name for name in usable if name != named and 2 * chunk.cells[name].n_unique() <= len(chunk.lines)
+        ]
+        if others and not self.tag and self._distinct(found) <= 0.75:
+            found += [name for name in others if self._distinct([*found, name]) > 0.95][:1]
+        found = found or [name for name in others if not self.tag and self._explains_zigzag(usable[name])][:1]
         return [self._free.pop(name).name for name in found]
 
-    def _telling_apart(self, named: list[str], candidates: list[str]) -> list[str]:
-        if not (self.times and candidates):
-            return []
+    def _explains_zigzag(self, column: Column) -> bool:
+        """Machines that take turns make a reading jump from row to row, and far less within each."""
+        cells = self._source.head[0].cells
+        groups = cells[column.name].cast(pl.String).fill_null("").rank("dense").to_numpy()
+        order = np.argsort(groups, kind="stable")
+        if np.mean(np.diff(groups) != 0) < 0.3:  # a mode lasts
+            return False
+        for name in [name for name, it in self._free.items() if it.plain and it is not column][:20]:
+            values = cells[name].cast(pl.Float64, strict=False).fill_null(strategy="forward").to_numpy()
+            within = np.abs(np.diff(values[order]))[np.diff(groups[order]) == 0]
+            if np.nansum(within) < 0.3 * np.nansum(np.abs(np.diff(values))):
+                return True
+        return False
+
+    def _distinct(self, columns: list[str]) -> float:
+        """The share of rows that differ in their time or in these columns."""
+        if not self.times:
+            return 1.0
         chunk = self._source.head[0]
-        times = self.times.text(chunk)
-
-        def distinct(columns: list[str]) -> float:
-            keys = [times, *(chunk.cells[name] for name in columns)]
-            return pl.DataFrame({str(place): cells for place, cells in enumerate(keys)}).n_unique() / len(
-                times
-            )
-
-        if distinct(named) > 0.75:
-            return []
-        return next(([*named, name] for name in candidates if distinct([*named, name]) > 0.95), [])
+        keys = [self.times.text(chunk), *(chunk.cells[name] for name in columns)]
+        return pl.DataFrame({str(place): it for place, it in enumerate(keys)}).n_unique() / len(chunk.lines)
 
     def _take_sensors(self) -> list[Column]:
         sensors = []
@@ -192,7 +217,8 @@ class Layout:
         if name in names.INDEX or _is_id(column):
             return "an index or id"
         unnamed = self._source.has_header and re.fullmatch(r"|column1|unnamed\d+|indexlevel\d", name)
-        return "an index or id" if (unnamed or name in names.INDEX_IF_COUNTING) and _counts(column) else None
+        numbered = (unnamed or name in names.INDEX_IF_COUNTING) and _could_be_names(column)
+        return "an index or id" if (numbered or column.name == "t") and _counts(column) else None
 
     def require(self, sensors: Collection[object]) -> None:
         if not sensors:

@@ -17,10 +17,11 @@ def _keys(text: str) -> tuple[str, ...]:
 # Each in the form that `key` gives, the likeliest first.
 TIME = _keys(
     "time timestamp datetime dateandtime lastchanged lastupdated timestring timeutc timestamputc unixtime "
-    "timestampms epoch date zeitstempel datumzeit datumuhrzeit zeit datum fecha horodatage uhrzeit"
+    "timestampms tstamp epoch date zeitstempel datumzeit datumuhrzeit zeit datum fecha horodatage uhrzeit "
+    "times timems timesec elapsed elapsedtime"
 )
 TIME_WORDS = _keys("time timestamp datetime date ts epoch at created zeit")
-CALENDAR = _keys("year month day weekday hour minute second millitm timems")
+CALENDAR = _keys("year month day weekday hour minute second millitm")
 TAG = _keys(
     "field tagname tag tagpath entityid varname variable metric parameter signal channel point pointname "
     "sensor sensorname sensorid tagid tagindex item key attribute measurement name topic"
@@ -31,10 +32,11 @@ MACHINE = _keys(
     "machine machineid machinename device deviceid devicename asset assetid assetname equipment "
     "equipmentid host hostname station stationid unitid unitnumber entityid sensorid"
 )
+MACHINE_IF_TEXT = _keys("sensor sensorname tag tagname")
 LABEL_WORDS = _keys("anomaly anomalies anomalous label labels outlier attack changepoint")
 LABEL = _keys("fault faulty isfault isfaulty failure machinefailure class groundtruth")
 INDEX = _keys("index idx row rowid rowindex rownumber rowno seq sequence level0 table")
-INDEX_IF_COUNTING = _keys("no nr n i t ts number num line record sample step timestep cycle scan")
+INDEX_IF_COUNTING = _keys("no nr n i udi ts number num line record sample step timestep cycle scan")
 
 
 @lru_cache(4096)

@@ -27,6 +27,7 @@ GROUPED = {
     mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{other} '\u2019]\d{{3}})+(?:[{mark}]\d*)?")
     for mark, other in OTHER_MARK.items()
 }
+EITHER_MARK = "may mark decimals or thousands; give --decimal , or --decimal ."
 SAMPLE_CELLS = 200
 
 
@@ -65,7 +66,9 @@ class Column:
         if self.plain:
             return True
         readable = [text for text in self.sample if _parts(text) or _word(text) is not None]
-        return len(readable) > 0.8 * len(self.sample) or 2 * len(set(readable)) > len(set(self.sample))
+        # A sensor can be out for most of the time, but then says so in few words.
+        varied = len({text for text in readable if not text.isalpha()}) + len(set(readable))
+        return len(readable) > 0.8 * len(self.sample) or varied > len(set(self.sample) - set(readable))
 
     @cached_property
     def marks(self) -> set[str]:
@@ -75,6 +78,14 @@ class Column:
         spelled = [parts["digits"] for parts in map(_parts, self.sample) if parts]
         proved = {mark for digits in spelled for mark in OTHER_MARK if _proves(digits, mark)}
         return proved or {mark for digits in spelled if (mark := _implied_by_groups(digits))}
+
+    @cached_property
+    def hints_at_thousands(self) -> bool:
+        """998 beside 1.002, and no other kind of number."""
+        cells = self.cells.drop_nulls().head(SAMPLE_CELLS).to_list() if self.cells.dtype == pl.String else []
+        if not all(text.isdecimal() or GROUPED[","].fullmatch(text) for text in cells):
+            return False
+        return any("." in text for text in cells) and any(len(text) == 3 for text in cells)
 
     def read(self, cells: pl.Series, lines: NDArray[np.int64]) -> NDArray[np.float64]:
         """NaN where there is no reading."""
@@ -114,10 +125,7 @@ class Column:
             )
         mark = _implied_by_groups(digits) or self.mark
         if not mark and GROUPED["."].fullmatch(digits):
-            raise InputError(
-                f"line {line}: the comma of {quoted(text)} in {quoted(self.name)} may mark decimals or "
-                "thousands; give --decimal , or --decimal ."
-            )
+            raise InputError(f"line {line}: the comma of {quoted(text)} in {quoted(self.name)} {EITHER_MARK}")
         if mark and GROUPED[mark].fullmatch(digits):
             digits = re.sub(rf"[^\d{mark}]", "", digits)
         negative = parts["sign"] in ("-", "(") or parts["minus"] == "-"
@@ -132,14 +140,14 @@ def settle_decimal_marks(columns: Iterable[Column], given: str | None) -> None:
     columns = list(columns)
     if given not in (None, ".", ","):
         raise InputError(f"--decimal {quoted(given)}: give . or ,")
-    if not given and all(column.plain for column in columns):
+    if not given and all(column.plain and not column.hints_at_thousands for column in columns):
         return
-    proved = {given} if given else set().union(*(column.marks for column in columns if not column.plain))
-    if proved != {"."} and not given:
-        proved = set().union(*(column.marks for column in columns))
+    proved = {given} if given else set().union(*(column.marks for column in columns))
     for column in columns:
-        marks = proved if given or (column.plain and "," not in proved) else column.marks or proved
+        marks = proved if given else column.marks or proved
         column.mark = next(iter(marks)) if len(marks) == 1 else None
+        if not column.mark and column.hints_at_thousands:
+            raise InputError(f"the points in {quoted(column.name)} {EITHER_MARK}")
 
 
 def _floats(cells: pl.Series) -> pl.Series:

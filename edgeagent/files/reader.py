@@ -73,13 +73,13 @@ class Reader(ABC):
         times = self.layout.times
         text = times.text(chunk) if times else as_text(next(iter(chunk.cells.values())))
         self._no_data.add(len(text), chunk.lines[0], text[0])
-        misspelled = text.str.contains(r"\d").arg_true()
+        misspelled = text.fill_null("").str.contains(r"\d|^$").arg_true()
         self._misspelled += len(misspelled)
         # A few damaged rows lose nothing else, but many mean that the spelling is misunderstood.
         if times and len(misspelled) and (self._misspelled > 3 + self._rows // 100 or not self._rows):
             raise InputError(
                 f"line {chunk.lines[misspelled[0]]}: cannot read {quoted(text[misspelled[0]])} in "
-                f"{quoted(times.name)} as a time; give the column's one spelling with --time-format"
+                f"{quoted(times.name)} as a time; each row needs one, spelled alike or as --time-format says"
             )
 
     def _repeats_header(self, chunk: Chunk) -> NDArray[np.bool_]:

@@ -32,6 +32,8 @@ class Records(Source):
             raise InputError(
                 f"{self._broken.first} is no JSON object; give one object to a line, or one list"
             )
+        if count == 1 and not one_list:
+            raise InputError("a single JSON object; give each row an object, one to a line or in one list")
         self._keys = list(keys)
         self.names = column_names(keys)
 

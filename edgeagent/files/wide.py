@@ -54,6 +54,8 @@ class Wide(Reader):
     def _oldest_first(self, blocks: Iterator[Block]) -> Iterator[Block]:
         first = next(blocks)
         steps = np.diff(first.times[np.argsort(first.machines, kind="stable")])
+        if self.layout.times and 2 * np.sum(steps == 0) >= len(steps) > 2:
+            self.remarks.append("most times repeat; if a column tells machines apart, give --machine-column")
         if np.sum(steps < 0) <= 4 * np.sum(steps > 0) + 1:
             return chain([first], blocks)
         self.remarks.append("the newest row comes first, so the rows are read from the last")

@@ -40,7 +40,9 @@ def test_a_late_key_is_a_channel_and_a_broken_line_is_reported(read, small_chunk
 
 
 @pytest.mark.parametrize(
-    "text", ['{\n "a": [1, 2]\n}', '[{"a": 1},', '{"a":' * 5000 + "1" + "}" * 5000], ids=range(3)
+    "text",
+    ['{\n "a": [1, 2]\n}', '[{"a": 1},', '{"a": {"0": 1}}', '{"a":' * 5000 + "1" + "}" * 5000],
+    ids=range(4),
 )
 def test_other_json_is_refused(read, text):
     with pytest.raises(InputError, match="JSON"):

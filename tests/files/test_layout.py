@@ -19,7 +19,7 @@ def test_labels_indexes_and_text_are_left_out_and_said_to_be(read):
 
 def test_sensors_that_only_resemble_bookkeeping_are_kept(read):
     names = ("NO", "T", "Id", "humidity", "cycle_time", "target", "Occupancy", "y", "sensor_0", "uptime")
-    table = read(",".join(names) + "\n9,21,0.5,40,12,60,1,0,0,1\n7,20,0.4,41,13,60,0,1,1,2\n")
+    table = read(",".join(names) + "\n9,19.5,0.5,40,12,60,1,0,0,1\n7,20,0.4,41,13,60,0,1,1,2\n")
     assert table.channels == names
     assert (table.timed, table.faulty) == (False, None)
 
@@ -53,6 +53,16 @@ def test_machines_of_one_table_become_streams(read, name, first, second):
     )
 
 
+def test_machines_that_take_turns_need_no_equal_times(read):
+    rows = [f"{row},{NOON + row},{'ab'[row % 2]},{row % 2 * 50 + row}" for row in range(6)]
+    assert read("id,time,pump,temp\n" + "\n".join(rows)).streams["/b"].values == [[51], [53], [55]]
+
+
+def test_repeated_times_that_no_column_explains_are_pointed_out(read):
+    rows = [f"{NOON + row // 2},{row % 2},{row}.5" for row in range(6)]
+    assert "--machine-column" in read("time,hall,temp\n" + "\n".join(rows)).notes
+
+
 def test_a_second_machine_may_start_far_down(read, small_chunks):
     streams = read("rig,temp\n" + "a,1.5\n" * 100 + "b,2.5\n" * 2, machine_column="RIG").streams
     assert (len(streams["/a"].times), streams["/b"].times, streams["/b"].positions) == (
@@ -72,7 +82,7 @@ def test_published_data_reads_as_it_is(read, shared, pattern):
     paths = sorted((shared / "data").glob(pattern))
     assert paths
     for path in paths:
-        frame = pd.read_csv(path, sep=";" if "skab" in pattern else ",", float_precision="round_trip")
+        frame = pd.read_csv(path, sep=";" if "skab" in pattern else ",")
         sensors = frame.iloc[:, 1:].drop(columns=["anomaly", "changepoint"], errors="ignore")
         table = read(path)
         assert table.channels == tuple(sensors)

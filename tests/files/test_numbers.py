@@ -47,6 +47,12 @@ def test_a_comma_that_could_be_either_needs_the_option(read):
     assert read(column("1,250"), decimal=".").values == [[1250, 1]]
 
 
+def test_points_that_look_like_thousands_need_the_option(read):
+    with pytest.raises(InputError, match=r'the points in "a".*--decimal'):
+        read(column("998", "1.002"))
+    assert read(column("998", "1.002"), decimal=",").values == [[998, 1], [1002, 1]]
+
+
 def test_changing_units_are_refused(read):
     with pytest.raises(InputError, match=r'line 3: "1.2 kW" in "a" is not in W'):
         read(column("900 W", "1.2 kW"))

@@ -118,6 +118,8 @@ def test_newest_first_is_read_oldest_first(read, small_chunks):
         (log("2026-01-15 12:00 CET"), {}, "--time-format"),
         (log(*["2026-01-15"] * 9, *["week 3"] * 4), {}, r'line 11: cannot read "week 3"'),
         (log("2026-01-15"), {"time_format": "%d.%m.%Y"}, r'line 2: cannot read "2026-01-15"'),
+        (log(*["2026-01-15", ""] * 9), {}, 'line 3: cannot read ""'),
+        ("time,a,time,b\n2026-01-15,1,2026-01-16,2\n", {}, "--time-column"),
         (log("2026-01-15"), {"time_format": "%Q"}, "--time-format"),
         (log("2026-01-15"), {"timezone": "Mars/Base"}, "--timezone"),
         (log("2026-01-15", name="Stamp"), {"time_column": "stmp"}, 'did you mean "Stamp"'),
