@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from edgeagent.cli import demo, detect, plugins, replay, run, train
+from edgeagent.cli import demo, detect, inspect, plugins, record, replay, run, train
 from edgeagent.cli.options import with_option_groups
 from edgeagent.errors import InputError
 from edgeagent.text import printable
@@ -19,9 +19,11 @@ app = typer.Typer(
 )
 for command in (
     run.run,
+    inspect.inspect,
     detect.detect,
     train.train,
     train.export,
+    record.record,
     replay.replay,
     plugins.plugins,
     demo.demo,

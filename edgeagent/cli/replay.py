@@ -1,4 +1,5 @@
 import logging
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -28,11 +29,14 @@ def replay(
 ) -> None:
     """Publish a file to a broker, with the file's own times.
 
+    A recording's sensor messages go to their own topics, or below --topic. Its commands are not sent.
+
     \b
     edgeagent replay pump.csv --topic plant/pump --speed 100
     """
+    from edgeagent.ingest.recording import is_recording
     from edgeagent.mqtt.link import Link
-    from edgeagent.offline.replay import publish_paced, table_messages
+    from edgeagent.offline.replay import publish_paced, recorded_messages, table_messages
     from edgeagent.settings import load_settings
 
     if topic is not None and not (topic and topic.isprintable() and set(topic).isdisjoint("+#")):
@@ -41,6 +45,10 @@ def replay(
         )
     link = Link(load_settings(config, **connection).broker)
     link.require()
-    sent = publish_paced(link, table_messages(file, topic, reading, qos), speed)
+    if is_recording(Path(file)):
+        messages = recorded_messages(file, topic, qos)
+    else:
+        messages = table_messages(file, topic, reading, qos)
+    sent = publish_paced(link, messages, speed)
     link.close()
     log.info("published %d messages to %s", sent, link.address)

@@ -3,16 +3,21 @@
 import json
 import os
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
 import msgspec
+from paho.mqtt.client import topic_matches_sub
 
 from edgeagent.errors import InputError
+from edgeagent.ingest import limits
 from edgeagent.ingest.harvest import Message
 from edgeagent.ingest.ingest import Ingest
+from edgeagent.ingest.reader import Reader
 from edgeagent.rows import Rows
 from edgeagent.settings import Settings
 
@@ -51,9 +56,10 @@ def create(path: Path) -> BinaryIO:
     return file
 
 
-def encode(message: Message, epoch_offset: float) -> bytes:
+def encode(message: Message) -> bytes:
+    """One line, for a message whose arrival is in epoch seconds."""
     topic, payload, retained, arrival = message
-    line = Line(topic=topic, retain=retained, arrival=round(arrival + epoch_offset, 6))
+    line = Line(topic=topic, retain=retained, arrival=round(arrival, 6))
     try:
         line.payload = payload.decode()
     except UnicodeDecodeError:
@@ -71,9 +77,10 @@ def is_recording(path: Path) -> bool:
     return line.edgeagent_recording is not None or (line.topic is not None and has_payload)
 
 
-def read_messages(path: Path) -> Iterator[Message]:
-    """The messages, with arrival in epoch seconds. One without it comes a second after the one before."""
-    arrival = -1.0
+def read_messages(path: Path, topics: Sequence[str] = ("#",), spacing: float = 1) -> Iterator[Message]:
+    """The messages, with arrival in epoch seconds. One without it comes `spacing` after the one before."""
+    arrival = -spacing
+    wanted = lru_cache(limits.NAMES)(lambda topic: any(topic_matches_sub(one, topic) for one in topics))
     for number, text in _lines(path):
         try:
             line = _decode(text)
@@ -82,8 +89,9 @@ def read_messages(path: Path) -> Iterator[Message]:
                     f"recording version {line.edgeagent_recording}; this edgeagent reads {VERSION}"
                 )
             if line.topic is not None:
-                arrival = arrival + 1 if line.arrival is None else line.arrival
-                yield line.topic, line.content(), line.retain, arrival
+                arrival = arrival + spacing if line.arrival is None else line.arrival
+                if "#" in topics or wanted(line.topic):
+                    yield line.topic, line.content(), line.retain, arrival
             elif line.edgeagent_recording is None:
                 raise ValueError('no "topic"')
         except (ValueError, RecursionError) as error:
@@ -101,6 +109,18 @@ def read_rows(path: Path, settings: Settings | None = None) -> Iterator[list[Row
             yield rows
     if rows := ingest.finish():
         yield rows
+
+
+def read_sensor_messages(path: Path) -> Iterator[Message]:
+    """Only what devices said live: sending a recorded command again would work real machinery."""
+    reader = Reader.of(Settings())
+    for message in read_messages(path):
+        topic, payload, retained, arrival = message
+        with suppress(limits.Refused):
+            if not retained and not (route := reader.route(topic)).ignored:
+                found, _ = reader.decode(route, topic, payload, arrival)
+                if found.samples or found.failed or found.presences or found.declared:
+                    yield message
 
 
 def _lines(path: Path) -> Iterator[tuple[int, bytes]]:

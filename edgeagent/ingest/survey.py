@@ -1,6 +1,5 @@
 """What `edgeagent inspect` reports: the readings in traffic, and what was left out and why."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -39,13 +38,16 @@ class StreamSummary:
     timed: bool = False
     only_retained: bool = True
 
+    def readings(self) -> int:
+        return sum(channel.count for channel in self.channels.values())
+
 
 class Survey:
     def __init__(self, settings: Settings) -> None:
         self._reader = Reader.of(settings)
         self.messages = 0
         self.streams: dict[str, StreamSummary] = {}
-        self.left_out: Counter[tuple[str, str, str]] = Counter()  # why, topic, and field if it is only that
+        self.left_out: dict[tuple[str, str, str], None] = {}  # why, topic, and field if it is only that
         self.unlisted = 0
 
     def take(self, message: Message) -> list[Reading]:
@@ -77,7 +79,7 @@ class Survey:
     def _leave_out(self, why: str, topic: str, what: str) -> None:
         key = why, topic[:300], what[:300]
         if key in self.left_out or len(self.left_out) < LISTED:
-            self.left_out[key] += 1
+            self.left_out[key] = None
         else:
             self.unlisted += 1
 

@@ -11,7 +11,7 @@ from edgeagent.errors import InputError
 from edgeagent.settings import Broker
 
 PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
-KEEPALIVE_SECONDS = 30
+KEEPALIVE_SECONDS = 20  # a dead link shows after twice this, before any stream counts as silent
 
 
 def new_client(broker: Broker, client_id: str) -> tuple[Client, str]:

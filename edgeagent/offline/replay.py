@@ -10,6 +10,8 @@ import msgspec
 
 from edgeagent.alerts.message import moment
 from edgeagent.files import ReadOptions, open_table
+from edgeagent.ingest.objects import roles
+from edgeagent.ingest.recording import read_sensor_messages
 from edgeagent.mqtt.link import Link
 from edgeagent.mqtt.topics import Publication, escaped
 from edgeagent.offline.detect import log_notes
@@ -35,6 +37,14 @@ def table_messages(path: str, topic: str | None, reading: ReadOptions, qos: int)
         ]
         yield from (timed for _, timed in heapq.merge(*own, key=lambda entry: entry[0]))
     log_notes(path, table.notes)
+
+
+def recorded_messages(path: str, prefix: str | None, qos: int) -> Iterator[Timed]:
+    """A recording's sensor messages as they were sent, on their own topics or below `prefix`."""
+    for topic, payload, _, arrival in read_sensor_messages(Path(path)):
+        if not (topic and topic.isprintable() and set(topic).isdisjoint("+#")):
+            topic = escaped(topic) or "replay"
+        yield arrival, Publication(f"{prefix}/{topic}" if prefix else topic, payload, qos)
 
 
 def publish_paced(link: Link, messages: Iterable[Timed], speed: float) -> int:
@@ -63,4 +73,6 @@ def _row_messages(rows: Rows, topic: str, qos: int) -> Iterator[Timed]:
             name: value for name, value in zip(rows.channels, values.tolist(), strict=True) if value == value
         }
         payload = {"time": moment(stamp)} | readings if rows.timed else readings
+        if roles(payload).value:  # it would be read as one channel of the topic's parent
+            payload["schema"] = 1
         yield stamp, Publication(topic, msgspec.json.encode(payload), qos)
