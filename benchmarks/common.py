@@ -1,4 +1,4 @@
-"""What the detection benchmarks share: the public data sets, and the product's own train, export and score."""
+"""What the detection benchmarks share: the public data, and the product's own train, export and score."""
 
 import argparse
 from collections.abc import Mapping, Sequence
@@ -58,7 +58,7 @@ def load_skab(data: Path) -> list[Series]:
 
 
 def make_bundle(detector: str, normal: Series, options: Mapping[str, Any], **training: Any) -> Archive:
-    """`edgeagent train` and `edgeagent export`, without the labels. `training` takes seed, holdout, sources..."""
+    """`edgeagent train` and `edgeagent export`, without the labels. `training` takes seed and the like."""
     return export(train(detector, [Series(normal.rows)], options, **training))
 
 

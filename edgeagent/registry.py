@@ -1,8 +1,10 @@
 """Finds plugins by entry point. One that is broken is reported and costs the others nothing."""
 
 import logging
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import entry_points
+from typing import cast
 
 import pluggy
 
@@ -39,7 +41,7 @@ def detectors() -> dict[str, type[Detector]]:
     found: dict[str, type[Detector]] = {}
     for hook in plugin_manager().hook.edgeagent_detectors.get_hookimpls():
         try:
-            for detector in hook.function():
+            for detector in cast(Iterable[type[Detector]], hook.function()):
                 if found.setdefault(detector.name, detector) is not detector:
                     log.error(
                         "detector %s of plugin %s is skipped: name taken", detector.name, hook.plugin_name

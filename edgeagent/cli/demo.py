@@ -4,9 +4,13 @@ from typer import Option
 
 
 def demo(
-    seconds: Annotated[float | None, Option(min=1, help="Stop after this long. [default: on Ctrl-C]")] = None,
+    faults: Annotated[int | None, Option(min=1, help="Stop after this many. [default: on Ctrl-C]")] = None,
 ) -> None:
-    """Watch a simulated plant develop a fault, on a broker of its own."""
+    """Watch a simulated plant develop faults, on a broker of its own.
+
+    \b
+    edgeagent demo --faults 2
+    """
     from edgeagent.demo.show import show
 
-    show(seconds)
+    show(faults)

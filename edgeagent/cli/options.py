@@ -83,7 +83,7 @@ def reading(
     sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="Such as cp1252. [default: utf-8]")] = None,
 ) -> "ReadOptions":
-    given = {
+    given: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value for key, value in locals().items() if value
     }
     from edgeagent.files import ReadOptions

@@ -32,15 +32,16 @@ class Bank:
                 self.arrays[name][: len(old)] = old
             self.arrays[name][slot] = initial
             if name in saved:
-                self.arrays[name][(slot, *map(slice, saved[name].shape))] = saved[name]
+                self.arrays[name][slot, ...][tuple(map(slice, saved[name].shape))] = saved[name]
 
     def read(self, slot: int) -> Arrays:
         return {name: np.array(array[slot]) for name, array in self.arrays.items()}
 
     def reset_channel(self, slot: int, channel: int) -> None:
         for name, axis in self._channel_axes:
-            along = (*[slice(None)] * axis, channel)
-            self.arrays[name][slot][along] = self._initial[name][along]
+            self.arrays[name][slot].swapaxes(0, axis)[channel] = self._initial[name].swapaxes(0, axis)[
+                channel
+            ]
 
     def select(self, slots: Ints) -> "Selection":
         return Selection(self, slots)

@@ -193,7 +193,7 @@ class Group:
         return take
 
     def _meet_new_channels(self, slots: Ints, levels: Floats, raw: Floats, take: Ints) -> Ints:
-        """Stop a round just short of a channel's first reading, so that its past is filled in without look-ahead."""
+        """Stop just short of a channel's first reading, so that filling in its past is no look-ahead."""
         first_readings = np.isnan(levels)[:, None] & ~np.isnan(raw)
         for index, channel in np.argwhere(first_readings[:, 0]):
             levels[index, channel] = raw[index, 0, channel]
@@ -201,7 +201,7 @@ class Group:
             counter = self._channels["kind"][slot, channel] == Kind.COUNTER
             start = self._channels["rate"][slot, channel] if counter else raw[index, 0, channel]
             self._history.restart_channel(slot, channel, start)
-        later = (first_readings & ~first_readings[:, :1]).any(axis=2)
+        later = np.asarray((first_readings & ~first_readings[:, :1]).any(axis=2))
         return np.where(later.any(axis=1), later.argmax(axis=1), take)
 
     def _batch(

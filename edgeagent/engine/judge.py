@@ -31,12 +31,10 @@ class Judge:
         """Take the stream's `count` rows, which are at `index` in the batch. Returns which are alerting."""
         lifecycle, open_alerts = stream.watch.lifecycle, stream.watch.open
         first = int(self.history.bank["rows"][stream.slot]) - count
-        breaches, freezes = (
-            [False] * count if flags is None else flags[index, :count].any(axis=1).tolist()
-            for flags in (self.breached, self.frozen)
-        )
+        breaches, freezes = _any_channel(self.breached, index, count), _any_channel(self.frozen, index, count)
         scores, times = self.verdict.score[index, :count].tolist(), self.batch.times[index].tolist()
-        alerting, excluded = np.zeros(count, bool), []
+        alerting = np.zeros(count, bool)
+        excluded: list[int] = []
         for row, score in enumerate(scores):
             if freezes[row] != ("stuck" in open_alerts):
                 self._toggle_stuck(stream, (index, row))
@@ -89,3 +87,7 @@ class Judge:
         )
         parts = np.nan_to_num(evidence.parts[at].astype(float), posinf=1e30).clip(min=0)
         return View(stream.channels, values, low, high, parts, self.batch.kinds[at[0]] == Kind.COUNTER)
+
+
+def _any_channel(flags: Flags | None, index: int, count: int) -> list[bool]:
+    return [False] * count if flags is None else list(np.asarray(flags[index, :count].any(axis=1)).tolist())

@@ -71,7 +71,8 @@ def conditioned(rows: Rows, counters: Arrays) -> Floats:
     _, readings = _condition(rows, {"kind": kinds[None], "interval": counters["interval"][None]})
     values, present = readings.values[0], readings.present[0]
     first = values[present.argmax(axis=0), np.arange(values.shape[1])]
-    return np.where(np.logical_or.accumulate(present, axis=0), values, first)
+    filled: Floats = np.where(np.logical_or.accumulate(present, axis=0), values, first)
+    return filled
 
 
 def scaling(parts: Sequence[Floats]) -> Arrays:

@@ -1,4 +1,4 @@
-"""From series to a checkpoint. The detector's trainer does the learning; scaling and holding back are here."""
+"""From series to a checkpoint. The trainer does the learning; scaling and holding back are here."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any

@@ -137,7 +137,7 @@ class Link:
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         try:
-            self._inbox.append((message.topic, message.payload, message.retain, time.monotonic()))
+            self._inbox.append((message.topic, bytes(message.payload), message.retain, time.monotonic()))
         except UnicodeDecodeError:
             self._inbox.append(("(not UTF-8)", b"", False, time.monotonic()))
         self._windowed += message.qos

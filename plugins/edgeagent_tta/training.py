@@ -71,9 +71,8 @@ class TtaTrainer:
         best, lowest = weights, math.inf
         for _ in job.progress(range(self._options.epochs)):
             total = torch.zeros((), device=device)
-            for chosen in torch.randperm(len(windows), generator=random)[:MOST_WINDOWS].split(
-                self._options.batch
-            ):
+            order = torch.randperm(len(windows), generator=random)[:MOST_WINDOWS]
+            for chosen in torch.split(order, self._options.batch):
                 loss = errors(windows[chosen]).mean()
                 optimiser.zero_grad()
                 torch.autograd.backward(loss)
