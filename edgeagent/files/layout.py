@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Collection
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from edgeagent.errors import InputError
 from edgeagent.files import names
 from edgeagent.files.names import first_named, key, matching, no_match, words
 from edgeagent.files.numbers import Column
 from edgeagent.files.options import ReadOptions
-from edgeagent.files.source import Source, as_text, listed, quoted
-from edgeagent.files.times import Times, holds_clock_times, holds_dates, holds_epochs, holds_serial_days
+from edgeagent.files.source import Source, as_text, listed
+from edgeagent.files.time_column import take_times
+from edgeagent.files.times import holds_dates
 
 INFLUX_BOOKKEEPING = ("result", "table")
 
@@ -28,9 +29,9 @@ class Layout:
         self.left_out: dict[str, list[str]] = {}
         self.remarks: list[str] = []
 
-        machine = self._named("--machine-column", options.machine_column)
+        machine = names.one_named("--machine-column", options.machine_column, self._free)
         self.machine = [self._free.pop(machine).name] if machine else []
-        self.times = self._take_times()
+        self.times = take_times(self._free, source, options)
         self.label = self._take_label()
         self.tag, self.value, self.quality = self._take_long_columns()
         self.machine = self.machine or self._take_machine()
@@ -41,70 +42,6 @@ class Layout:
 
     def leave_out(self, name: str, why: str) -> None:
         self.left_out.setdefault(why, []).append(name)
-
-    def _named(self, option: str, given: str | None) -> str | None:
-        if given and not (found := matching([given], self._free)):
-            raise InputError(no_match(option, given, self._free))
-        return given and (given if given in found else min(found))
-
-    def _take_times(self) -> Times | None:
-        options = self._options
-        given = self._named("--time-column", options.time_column)
-        usable = [column for name, column in self._free.items() if name not in self._ignored]
-        ranked = sorted(usable, key=_time_rank)
-        column = self._free[given] if given else next(filter(self._is_time, ranked), None)
-        if column is None:
-            self._refuse_unread_times(ranked)
-            return None
-        if not given:
-            self._refuse_time_for_each_sensor(usable)
-        del self._free[column.name]
-        clock = None
-        if holds_dates(column) and not any(":" in text for text in column.sample):
-            clocks = (it.name for it in ranked if it is not column and not it.plain and holds_clock_times(it))
-            clock = next(clocks, None)
-            self._free.pop(clock or "", None)
-        elif given and not (options.time_format or holds_dates(column) or _is_instant(column)):
-            raise InputError(
-                f"{quoted(column.name)} holds no dates or epoch times; "
-                "give its spelling with --time-format, or --time-format %s if it counts seconds"
-            )
-        return Times(column, clock, options, self._source)
-
-    def _is_time(self, column: Column) -> bool:
-        named = key(column.name) in names.TIME
-        if named and self._options.time_format:
-            return not holds_clock_times(column)
-        if column.plain and not named:
-            first = not self._source.has_header and column.name == "column_1"
-            if key(column.name) in ("t", "ts"):
-                return holds_epochs(column)
-            hinted = first or not set(words(column.name)).isdisjoint(names.TIME_WORDS)
-            return hinted and (holds_epochs(column) or holds_dates(column)) and _varies(column)
-        if holds_dates(column):
-            return named or _varies(column)
-        return named and _is_instant(column)
-
-    @staticmethod
-    def _refuse_time_for_each_sensor(columns: list[Column]) -> None:
-        dated = [it for it, after in pairwise(columns) if not it.plain and after.plain and holds_dates(it)]
-        if len({tuple(column.sample) for column in dated}) > 1:
-            raise InputError(
-                f"{listed([quoted(column.name) for column in dated])} each give other times to the column "
-                "after them; export one time column, or choose one for all with --time-column"
-            )
-
-    def _refuse_unread_times(self, ranked: list[Column]) -> None:
-        for column in ranked:
-            if key(column.name) in names.TIME and column.sample and not column.numeric:
-                if holds_clock_times(column):
-                    continue
-                raise InputError(
-                    f"cannot read {quoted(column.sample[0])} in {quoted(column.name)} as a time; give its "
-                    'spelling, such as --time-format "%d.%m.%Y %H:%M", or leave the column out with --ignore'
-                )
-        if self._options.time_format:
-            raise InputError("--time-format is given but no column is named like a time; add --time-column")
 
     def _take_label(self) -> Column | None:
         given = self._options.label
@@ -131,7 +68,7 @@ class Layout:
             if name not in (tag, value) and key(name) not in names.QUALITY
         ]
         readings = [it for it in others if not self._why_no_sensor(it) and key(it.name) not in names.MACHINE]
-        if not influx and any(_varies(column) and column.name not in self._ignored for column in readings):
+        if not influx and any(column.varies and column.name not in self._ignored for column in readings):
             return None, None, None
         if influx and not self.machine:
             tags = [
@@ -174,7 +111,7 @@ class Layout:
         if np.mean(np.diff(groups) != 0) < 0.3:  # a mode lasts
             return False
         for name in [name for name, it in self._free.items() if it.plain and it is not column][:20]:
-            values = cells[name].cast(pl.Float64, strict=False).fill_null(strategy="forward").to_numpy()
+            values = _bounded(cells[name].fill_null(strategy="forward"))
             within = np.abs(np.diff(values[order]))[np.diff(groups[order]) == 0]
             if np.nansum(within) < 0.3 * np.nansum(np.abs(np.diff(values))):
                 return True
@@ -242,14 +179,6 @@ def _sampled(source: Source) -> dict[str, Column]:
     return columns
 
 
-def _time_rank(column: Column) -> int:
-    return names.TIME.index(key(column.name)) if key(column.name) in names.TIME else len(names.TIME)
-
-
-def _is_instant(column: Column) -> bool:
-    return holds_epochs(column) or holds_serial_days(column)
-
-
 def _is_label(column: Column) -> bool:
     if key(column.name) == "target":  # as often a set point
         return set(column.sample) <= {"0", "1", "0.0", "1.0"}
@@ -268,10 +197,6 @@ def _why_no_numbers(column: Column) -> str | None:
     return "text" if column.sample else "empty"
 
 
-def _varies(column: Column) -> bool:
-    return len(set(column.sample)) > 1
-
-
 def _could_be_names(column: Column) -> bool:
     """Words or whole numbers, and no readings."""
     if column.plain:
@@ -279,7 +204,12 @@ def _could_be_names(column: Column) -> bool:
     return bool(column.sample) and not column.numeric and not holds_dates(column)
 
 
+def _bounded(cells: pl.Series) -> NDArray[np.float64]:
+    """Numbers whose differences cannot overflow."""
+    return cells.cast(pl.Float64, strict=False).clip(-1e100, 1e100).to_numpy()
+
+
 def _counts(column: Column) -> bool:
     """Rises nearly all the way; joined files and machines start again."""
-    steps = np.diff(column.cells.cast(pl.Float64, strict=False).drop_nulls().to_numpy())
+    steps = np.diff(_bounded(column.cells.drop_nulls()))
     return bool(np.sum(steps > 0) > 0.9 * len(steps))

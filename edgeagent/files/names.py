@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from edgeagent.errors import InputError
 from edgeagent.files.source import quoted
 from edgeagent.ingest.names import words as split_words
 from edgeagent.settings import suggestion
@@ -67,6 +68,12 @@ def no_match(option: str, pattern: str, names: Collection[str]) -> str:
     advice = suggestion(pattern, list(spelled))
     advice = re.sub(r'(?<=^did you mean ").*(?="\?$)', lambda close: spelled[close[0]], advice)
     return f"{option} {quoted(pattern)} matches nothing; {advice[:300]}"
+
+
+def one_named(option: str, given: str | None, names: Collection[str]) -> str | None:
+    if given and not (found := matching([given], names)):
+        raise InputError(no_match(option, given, names))
+    return given and (given if given in found else min(found))
 
 
 def unmatched(ignore: Iterable[str], include: Iterable[str], names: Collection[str]) -> list[str]:

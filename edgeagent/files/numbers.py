@@ -61,6 +61,10 @@ class Column:
             cells = cells.filter(~as_text(cells).str.to_lowercase().is_in(MISSING))
         return sample
 
+    @property
+    def varies(self) -> bool:
+        return len(set(self.sample)) > 1
+
     @cached_property
     def numeric(self) -> bool:
         if self.plain:
@@ -82,7 +86,9 @@ class Column:
     @cached_property
     def hints_at_thousands(self) -> bool:
         """998 beside 1.002, and no other kind of number."""
-        cells = self.cells.drop_nulls().head(SAMPLE_CELLS).to_list() if self.cells.dtype == pl.String else []
+        cells = (
+            set(self.cells.head(SAMPLE_CELLS).to_list()) - {None} if self.cells.dtype == pl.String else set()
+        )
         if not all(text.isdecimal() or GROUPED[","].fullmatch(text) for text in cells):
             return False
         return any("." in text for text in cells) and any(len(text) == 3 for text in cells)
@@ -92,8 +98,10 @@ class Column:
         text, numbers = cells, None
         if cells.dtype == pl.String and not (self.plain and self.mark != ","):
             text = cells.str.strip_chars()
-            if self.mark == ",":
-                numbers = _floats(text.str.replace_many([",", "."], [".", ","]))
+            if self.mark == ",":  # a cell with a point is spoiled, to be read with the odd ones
+                numbers = _floats(
+                    text.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+                )
         numbers = _floats(text) if numbers is None else numbers
         values = numbers.to_numpy()
         if numbers.null_count() > cells.null_count():

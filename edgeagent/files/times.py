@@ -121,11 +121,11 @@ class Times:
 
     @cached_property
     def _order(self) -> str:
-        """The one order of day, month and year that fits every date in the file."""
+        """The one order of day, month and year that fits the file's dates."""
         orders, unclear = set(UNCLEAR_DATES), []
         for chunk in self._source.chunks():
             text = self.text(chunk)
-            dates = text.str.extract(STAMP, 1)
+            dates = text.str.extract(f"(?i){DATE}", 0)
             for row in dates.arg_unique():
                 readings = _readings(dates[row] or "", UNCLEAR_DATES)
                 if readings and not _readings(dates[row], CLEAR_DATES):
@@ -136,6 +136,8 @@ class Times:
                             f"line {chunk.lines[row]}: {quoted(text[row])} has day and month in another "
                             "order than the dates before it; export the times again, in one spelling"
                         )
+            if len(orders) == 1:
+                break
         for line, stamp, date, readings in unclear:
             if len({readings[order] for order in orders}) > 1:
                 cures = " or ".join(
