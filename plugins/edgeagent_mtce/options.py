@@ -1,6 +1,7 @@
 """The settings that users choose, and the recipe that they select."""
 
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -14,13 +15,13 @@ class Recipe:
     epochs: int
     batch: int
     rate: float
-    step_cap: int | None = None
+    step_range: tuple[float, float] = (0, inf)
     hidden: int = 0  # the width of MTAD-GAT's recurrent layers and forecaster
 
 
 RECIPES = {
-    ("robust", "conv"): Recipe(window=32, epochs=20, batch=32, rate=3e-3, step_cap=2000),
-    ("robust", "gat"): Recipe(window=32, epochs=20, batch=32, rate=3e-3, step_cap=1000, hidden=32),
+    ("robust", "conv"): Recipe(window=32, epochs=20, batch=32, rate=3e-3, step_range=(200, 2000)),
+    ("robust", "gat"): Recipe(window=32, epochs=20, batch=32, rate=3e-3, step_range=(200, 1000), hidden=32),
     ("paper", "conv"): Recipe(window=64, epochs=100, batch=32, rate=1e-3),
     ("paper", "gat"): Recipe(window=100, epochs=30, batch=256, rate=1e-3, hidden=150),
 }

@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from edgeagent_mtce.training.block import Backbone
 
 # Distances are in standard deviations of the training rows.
-FINITE = 1e6  # the block squares its inputs, and float32 must hold the result
 VISIBLE = 10.0  # the robust network sees no more, so that a wild channel cannot spoil the others' estimates
 ERROR_FLOOR = 0.3  # a channel that was rebuilt perfectly in training does not get an endless weight
 FAULT_SIZE = 3.0
@@ -38,7 +37,6 @@ class PaperScorer(nn.Module):
         return self.backbone.loss(windows, windows)
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        windows = windows.clamp(-FINITE, FINITE)
         errors = _errors(
             windows, [estimate for estimates in self.backbone(windows) for estimate in estimates]
         )
@@ -70,7 +68,7 @@ class RobustScorer(nn.Module):
         return self.backbone.loss(_with_faults(clean), clean)
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        errors, expected = self._recent_errors(windows.clamp(-FINITE, FINITE))
+        errors, expected = self._recent_errors(windows)
         size, bias = (errors / self.usual_error).unbind(dim=1)
         squared = size.square() + (BIAS_WEIGHT * bias).square()
         # Equal to sqrt(KNEE² + squared) - KNEE, without the loss of precision near zero.

@@ -43,9 +43,9 @@ class Windows:
         return len(self.starts)
 
     def shuffled(self, batch: int) -> Iterator[Tensor]:
-        """Epoch after epoch, without end."""
+        """Epoch after epoch, without end, in equal batches of at most `batch`."""
         while True:
-            for starts in torch.split(self.starts[torch.randperm(len(self))], batch):
+            for starts in self.starts[torch.randperm(len(self))].tensor_split(math.ceil(len(self) / batch)):
                 yield self.views[starts]
 
     def sample(self, batch: int) -> Iterator[Tensor]:
@@ -91,7 +91,7 @@ class MtceTrainer:
     def _descend(self, scorer: PaperScorer | RobustScorer, windows: Windows, job: Training) -> None:
         recipe = self.recipe
         planned = recipe.epochs * math.ceil(len(windows) / recipe.batch)
-        steps = self.options.steps or min(planned, recipe.step_cap or planned)
+        steps = self.options.steps or int(np.clip(planned, *recipe.step_range))
         optimiser = torch.optim.Adam(scorer.parameters(), recipe.rate, fused=True)
         batches = windows.shuffled(recipe.batch)
         for step in job.progress(range(steps)):
