@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from edgeagent.cli import demo, detect, inspect, plugins, record, replay, run, train
+from edgeagent.cli import demo, detect, evaluate, inspect, plugins, record, replay, run, train
 from edgeagent.cli.options import with_option_groups
 from edgeagent.errors import InputError
 from edgeagent.text import printable
@@ -21,6 +21,7 @@ for command in (
     run.run,
     inspect.inspect,
     detect.detect,
+    evaluate.evaluate,
     train.train,
     train.export,
     record.record,

@@ -41,7 +41,7 @@ def train(
     from edgeagent.models import training
     from edgeagent.offline.series import read_series
 
-    _check_output(output, [*files, *(sources or ())])
+    check_output(output, [*files, *(sources or ())])
     # With a source, --label names the source's column; the new machine need not have one.
     own = (
         replace(reading, label=None, ignore=(*reading.ignore, reading.label))
@@ -77,7 +77,7 @@ def export(
     from edgeagent.models import bundling
     from edgeagent.models.archive import read_archive
 
-    _check_output(output, [str(checkpoint)])
+    check_output(output, [str(checkpoint)])
     try:
         bundle = bundling.export(read_archive(checkpoint, "checkpoint"))
     except bundling.ExportError as error:
@@ -87,9 +87,9 @@ def export(
     log.info("wrote %s, which matches PyTorch; channels: %s", output, ", ".join(bundle.manifest.channels))
 
 
-def _check_output(output: Path, inputs: list[str]) -> None:
+def check_output(output: Path, inputs: list[str]) -> None:
     """Before the work, not after it."""
     if not output.parent.is_dir() or output.is_dir():
         raise InputError(f"{output}: not a file in an existing folder")
     if any(output.resolve() == Path(name).resolve() for name in inputs):
-        raise InputError(f"-o {output} would overwrite an input file")
+        raise InputError(f"writing {output} would overwrite an input file")

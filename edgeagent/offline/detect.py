@@ -48,22 +48,12 @@ class FileRun:
     def _read(self, paths: Sequence[str]) -> Iterator[list[Piece]]:
         for path in dict.fromkeys(paths):
             try:
-                table = open_table(path, self._reading_for(path))
+                table = open_table(path, reading_for(path, self._settings, self._reading))
                 yield from table
                 log_notes(path, table.notes)
             except InputError as error:
                 log.error("%s", error)
                 self.exit_status = 2
-
-    def _reading_for(self, path: str) -> ReadOptions:
-        reading, stream = self._reading, self._settings.for_stream(path)
-        return replace(
-            reading,
-            ignore=reading.ignore + stream.ignore,
-            include=reading.include or stream.include,
-            time_column=reading.time_column or stream.time_field,
-            timezone=reading.timezone or stream.timezone,
-        )
 
     def _feed(self, chunks: list[list[Piece]]) -> Iterator[Chunk]:
         outcome = self._engine.feed([piece.rows for pieces in chunks for piece in pieces], keep_scores=True)
@@ -93,6 +83,17 @@ class FileRun:
                 log.warning(
                     "%s: nothing was scored: %d rows, and the warm-up takes %d", stream.name, rows, needed
                 )
+
+
+def reading_for(path: str, settings: Settings, reading: ReadOptions) -> ReadOptions:
+    stream = settings.for_stream(path)
+    return replace(
+        reading,
+        ignore=reading.ignore + stream.ignore,
+        include=reading.include or stream.include,
+        time_column=reading.time_column or stream.time_field,
+        timezone=reading.timezone or stream.timezone,
+    )
 
 
 def log_notes(path: str, notes: list[str]) -> None:

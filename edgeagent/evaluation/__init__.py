@@ -1,0 +1,1 @@
+"""Measures detectors on files, through the engine that `detect` and `run` use."""
