@@ -36,7 +36,9 @@ class Collector(Findings):
         self._latest: dict[tuple[str, float | None], Sample] = {}
         self.samples: list[Sample] = []
         self.left_out: list[tuple[str, str]] = []  # what, why
-        self.failed: list[tuple[str, str, str]] = []  # stream, channel, NO_VALUE or BAD_QUALITY
+        self.failed: list[tuple[str, str]] = []  # channel, and NO_VALUE or BAD_QUALITY
+        # By stream and channel, where no good reading followed: whether the device flagged it.
+        self.still_bad: dict[tuple[str, str], bool] = {}
         self.presences: list[tuple[str, bool, bool]] = []
         self.declared: list[str] = []
         self.unreadables: list[tuple[str, str | None, tuple[str, bytes] | None]] = []
@@ -53,13 +55,16 @@ class Collector(Findings):
         if number is None:
             return self.skip(channel, NOT_A_NUMBER)
         if not good or not isfinite(number):
-            return self.failed.append((stream, channel, NO_VALUE if good else BAD_QUALITY))
+            self.still_bad[stream, channel] = not good
+            return self.failed.append((channel, NO_VALUE if good else BAD_QUALITY))
         if may_be_time and values.epoch(number):
             return self.skip(channel, AN_EPOCH)
         sample = self._latest.get((stream, time))
         if sample is None or channel in sample.values:
             sample = self._start(stream, time)
         sample.values[channel] = number
+        if self.still_bad:
+            self.still_bad.pop((stream, channel), None)
         return None
 
     def fields(self, stream: str, fields: dict[str, Any], time: float | None = None) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from math import inf
 
 from edgeagent.ingest import layout, limits, saved
-from edgeagent.ingest.collector import BAD_QUALITY, LONG_NAME, Collector, Sample
+from edgeagent.ingest.collector import LONG_NAME, Collector, Sample
 from edgeagent.ingest.harvest import Harvest, Message
 from edgeagent.ingest.ledger import Ledger
 from edgeagent.ingest.limits import Refused
@@ -195,16 +195,15 @@ class Ingest:
         return problem
 
     def _take_failures(self, topic: str, found: Collector, arrival: float) -> None:
-        for number, (source, channel, why) in enumerate(found.failed):
+        for number, (_, why) in enumerate(found.failed):
             if number or found.samples:
                 self._ledger.problem(topic, why, arrival)
             else:
                 self._ledger.reject(topic, why, arrival)
+        for (source, channel), flagged in found.still_bad.items():
             name, prefix = self._reader.joined(source)
-            stream = self._roster.streams.get(name)
-            is_superseded = any(channel in one.values for one in found.samples[-1:] if one.stream == source)
-            if stream and not is_superseded:
-                stream.fail(prefix + channel, why == BAD_QUALITY, arrival)
+            if stream := self._roster.streams.get(name):
+                stream.fail(prefix + channel, flagged, arrival)
         if any(why == LONG_NAME for _, why in found.left_out):
             self._ledger.problem(topic, LONG_NAME, arrival)
 

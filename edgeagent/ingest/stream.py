@@ -71,7 +71,9 @@ class Stream:
         self, shape: Shape, values: Sequence[float], time: float | None, arrival: float, whole: bool
     ) -> bool:
         """Take a sample. False if it is a redelivery."""
-        packed = shape.pack(*values)
+        health, names, packed = self.health, shape.names, shape.pack(*values)
+        if health.bad or health.offline_since is not None:  # a rebirth may restate an old reading
+            health.take_good(names, arrival)
         if time is not None:
             fingerprint, known = crc32(packed, shape.seed) ^ hash(time), self.fingerprints
             if time > self.newest:
@@ -82,9 +84,6 @@ class Stream:
             if len(known) > 2 * FINGERPRINTS:
                 del known[:-FINGERPRINTS]
                 self.newest = time  # a wild one would otherwise slow every later look-up
-        health, names = self.health, shape.names
-        if health.bad or health.offline_since is not None:
-            health.take_good(names, arrival)
         if self.open is None and names == self.channels:
             self._commit(packed, names, values, time, arrival)
         elif whole:

@@ -64,7 +64,7 @@ class Survey:
             return []
         for what, why in found.left_out:
             self._leave_out(why, topic, what)
-        for _, channel, why in found.failed:
+        for channel, why in found.failed:
             self._leave_out(why, topic, channel)
         readings = []
         for sample in map(self._reader.join, found.samples):
