@@ -89,11 +89,11 @@ class Contender:
 def contenders(
     settings: Settings, detectors: Sequence[str], models: Sequence[str], options: Mapping[str, str]
 ) -> list[Contender]:
-    """Those named, or else what the settings say. An option goes to each one that has it, or NAME.KEY to one."""
+    """Those named, or else the settings' own. An option goes to all that have it, or as NAME.KEY to one."""
     chosen = {name: _only(settings, detector=name) for name in detectors}
     chosen |= {path: _only(settings, model=path) for path in models}
     chosen = chosen or {settings.model or settings.detector: settings}
-    known, found = [], []
+    known, found = list[str](), []
     for name, own in chosen.items():
         detector = read_archive(Path(own.model), "bundle").manifest.detector if own.model else own.detector
         keys = detector_named(detector).options_type.__struct_fields__

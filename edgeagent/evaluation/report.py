@@ -42,11 +42,7 @@ def page(evaluation: Evaluation) -> str:
         _figures(results),
         *(tag("p.note", note) for note in caveats(evaluation)),
         tag("h2", "Streams"),
-        *(
-            [tag("p.note", f"Those that gave {results[0].name} most trouble come first.")]
-            if cases[1:]
-            else []
-        ),
+        *([tag("p.note", "The most troubled come first. Open one for its plots.")] if cases[1:] else []),
         *(_stream(case, results, opened=case is cases[0]) for case in cases[:MOST_STREAMS]),
         *_more(len(cases) - MOST_STREAMS, "more stream", "the figures include them"),
     )
@@ -134,7 +130,11 @@ def _alerts(case: Case, result: Result) -> list[Element]:
     for alert in alerts[:MOST_ALERTS]:
         when = moment(case.rows.times[alert.row], case.rows.timed)
         lines.append(
-            tag("li", tag("time", f"row {when:,}" if isinstance(when, int) else when), alert.summary)
+            tag(
+                "li",
+                tag("time", f"row {when:,}" if isinstance(when, int) else when[:19].replace("T", " ")),
+                alert.summary,
+            )
         )
     rest = _more(len(alerts) - MOST_ALERTS, "later alert", "edgeagent detect prints all")
     return [tag("h3", f"Alerts of {result.name}"), tag("ul.alerts", *lines), *rest] if alerts else []
