@@ -12,7 +12,7 @@ import polars as pl
 from edgeagent.errors import InputError
 from edgeagent.files.header import HEAD_ROWS, find_header
 from edgeagent.files.names import matching, no_match
-from edgeagent.files.source import CHUNK_CELLS, Chunk, Source, column_names, listed, quoted
+from edgeagent.files.source import CHUNK_CELLS, Chunk, Source, as_text, column_names, listed, quoted
 
 MAX_WORKBOOK_BYTES = 1 << 30  # unpacked
 
@@ -79,8 +79,11 @@ def _sheet_column(text: pl.Series, numbers: pl.Series) -> pl.Series:
     is_number = text.cast(pl.Float64, strict=False).is_not_null() & numbers.is_not_null()
     if is_number.sum() == text.count():
         return numbers
+    # With an exponent, a true number says nothing about the decimal mark of the cells that are text.
+    spelled = as_text(numbers).str.replace(r"\.\d+$", "${0}e0")
+    text = spelled.zip_with(is_number, text)
     # A time of day comes on the spreadsheet's day zero, and a day comes with its midnight.
-    text = numbers.cast(pl.String).zip_with(is_number, text).str.replace(r"^1899-12-3\d ", "")
+    text = text.str.replace(r"^1899-12-3\d ", "")
     days = text.str.strip_suffix(" 00:00:00")
     return text if days.str.contains(":").any() else days
 

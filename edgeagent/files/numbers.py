@@ -79,7 +79,7 @@ class Column:
         """The decimal marks that some cell proves: 0,25 does and 1,250 does not."""
         if self.cells.dtype != pl.String:
             return set()
-        spelled = [parts["digits"] for parts in map(_parts, self.sample) if parts]
+        spelled = [parts["digits"] for parts in map(_parts, self.sample) if parts and not parts["exponent"]]
         proved = {mark for digits in spelled for mark in OTHER_MARK if _proves(digits, mark)}
         return proved or {mark for digits in spelled if (mark := _implied_by_groups(digits))}
 
@@ -132,9 +132,10 @@ class Column:
                 "before it; export unformatted values, or leave the column out with --ignore"
             )
         mark = _implied_by_groups(digits) or self.mark
-        if not mark and GROUPED["."].fullmatch(digits):
+        grouped = not parts["exponent"] and GROUPED[mark or "."].fullmatch(digits)
+        if grouped and not mark:
             raise InputError(f"line {line}: the comma of {quoted(text)} in {quoted(self.name)} {EITHER_MARK}")
-        if mark and GROUPED[mark].fullmatch(digits):
+        if grouped:
             digits = re.sub(rf"[^\d{mark}]", "", digits)
         negative = parts["sign"] in ("-", "(") or parts["minus"] == "-"
         try:

@@ -108,6 +108,11 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_totals(read, workbook):
         read(path, sheet="Blank")
 
 
+def test_number_cells_say_nothing_about_the_decimal_mark_of_text_cells(read, workbook):
+    rows = [["a", "b"], [32, "0,5"], [32.125, "0,5"], ["32,004", "0,5"]]
+    assert [row[0] for row in read(workbook(Data=rows)).values] == [32, 32.125, 32.004]
+
+
 def test_a_workbook_with_date_and_time_apart(read, workbook):
     rows = [["Date", "Time", "a"], [date(2026, 1, 15), time(0), 1], [date(2026, 1, 15), time(12), 2]]
     assert read(workbook(Data=rows)).times == [NOON - 43200, NOON]
