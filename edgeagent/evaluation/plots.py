@@ -95,7 +95,7 @@ class Timeline:
             aria_label=name,
         )
         scale = (tag("span", text, style=f"--at:{level:.2f}") for level, text in marks)
-        return tag(f"div.lane.{kind}", tag("div.name", name, title=name), tag("div.scale", *scale), plot)
+        return tag(f"div.lane.{kind}", tag("div.name", name), tag("div.scale", *scale), plot)
 
     def _bands(self, spec: str, flags: Flags) -> Element:
         spans = stretches(np.logical_or.reduceat(flags, self._starts)).tolist()

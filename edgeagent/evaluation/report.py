@@ -66,7 +66,7 @@ def _more(count: int, thing: str, remark: str) -> list[Element]:
 
 def _figures(results: Sequence[Result]) -> Element:
     def cell(name: str, result: Result, text: str) -> Element:
-        return tag(f"{name}.{'trivial' if result.trivial else 'contender'}", text)
+        return tag(f"{name}.trivial" if result.trivial else name, text)
 
     header = tag("tr", tag("td"), *(cell("th", result, result.name) for result in results))
     lines = [
