@@ -1,0 +1,90 @@
+"""Serves a `contextda` bundle: the policy picks each stream's window, row by row, in whole batches."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from edgeagent.api import Arrays, Batch, Detector, Evidence, Floats, Model, State, Trainer
+from edgeagent_contextda.options import ContexTDAOptions
+from edgeagent_contextda.scores import combine, fault_probability
+from edgeagent_contextda.views import LEAD, Frame
+
+
+def follow(first: NDArray[np.intp], successors: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Each stream's choice at every row and after the last, (S, T + 1).
+
+    `successors[s, t, k]` is the choice that follows choice k at row t. Composing these maps over spans
+    that double takes log T array steps, where walking along the rows would take T.
+    """
+    reached = successors.copy()
+    span = 1
+    while span < reached.shape[1]:
+        reached[:, span:] = np.take_along_axis(reached[:, span:], reached[:, :-span], axis=2)
+        span *= 2
+    return np.column_stack([first, reached[np.arange(len(first)), :, first]])
+
+
+class ContexTDA(Detector):
+    """Starts a machine that has little history from another machine's labelled faults."""
+
+    name = "contextda"
+    options_type = ContexTDAOptions
+    trained = True
+    margin = 2.0
+
+    options: ContexTDAOptions
+    model: Model
+
+    def __init__(self, options: ContexTDAOptions, model: Model) -> None:
+        super().__init__(options, model)
+        self.context = LEAD + options.longest - 1
+        self.lengths = np.array(options.lengths)
+        self.frame = Frame(model.arrays["drifts"], model.arrays["jitter"], options.relative)
+
+    @classmethod
+    def trainer(cls, options: ContexTDAOptions) -> Trainer:
+        from edgeagent_contextda.training import ContexTDATrainer
+
+        return ContexTDATrainer(options)
+
+    def start(self, channels: int) -> Arrays:
+        return {"choice": np.array(self.lengths.argmax())}
+
+    def score(self, batch: Batch, state: State) -> Evidence:
+        streams, rows, channels = batch.values.shape
+        longest = self.options.longest
+        views, drift = self.frame.views(batch.history)
+        windows = sliding_window_view(views, longest, axis=1)[..., ::-1].swapaxes(2, 3)
+        window = np.ascontiguousarray(windows).reshape(streams * rows, longest, -1)
+
+        # Coding every length up front is what frees the policy from going a row at a time.
+        [codes] = self.model.run("encoder", window=window)
+        path = follow(state["choice"], self._successors(codes, batch.times))
+        chosen = path[:, :-1].ravel()
+        code, lengths = codes[np.arange(len(codes)), chosen], self.lengths[chosen]
+        errors, rebuilt = self.model.run("decoder", code=code, window=window, lengths=lengths)
+        [odds] = self.model.run("classifier", code=code)
+
+        parts = errors.reshape(streams, rows, -1, channels).mean(axis=2)
+        error, odds = parts.mean(axis=2), odds.reshape(streams, rows, -1)
+        return Evidence(
+            score=np.hypot(combine(error, odds, self.options), self.model.arrays["allowance"]),
+            parts=parts,
+            expected=drift[:, -rows:] + rebuilt.reshape(streams, rows, -1)[..., :channels],
+            carry={"choice": path[:, 1:]},
+            details={
+                "window": lengths.reshape(streams, rows),
+                "error": error,
+                "fault": fault_probability(odds),
+            },
+        )
+
+    def _successors(self, codes: Floats, times: Floats) -> NDArray[np.intp]:
+        choices = len(self.lengths)
+        if self.options.policy == "random":
+            # Drawn from the row's time, so that a replay draws the same.
+            drawn = (np.sin(times) * 1e6).astype(np.intp) % choices
+            return np.repeat(drawn[..., None], choices, axis=2)
+        [values] = self.model.run("policy", code=codes.reshape(-1, codes.shape[2]))
+        best: NDArray[np.intp] = values.argmax(axis=1)
+        return best.reshape(*times.shape, choices)
