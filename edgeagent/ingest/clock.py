@@ -6,8 +6,8 @@ from msgspec import Struct
 
 IN_STEP = 5.0  # seconds by which a device's clock and ours may wander apart and still count as in step
 LIVE_AFTER = 30.0  # seconds in step; a replay or a backlog never is
-AHEAD, BEHIND = 60.0, 86_400.0  # a live time may be this far off without doubt; readings are often late
-WILD = 365 * 86_400.0  # the only jump that is doubted in a stream that is not live
+AHEAD = 60.0  # a live stream's time may run this far ahead without doubt
+WILD = 365 * 86_400.0  # a jump that is doubted in any stream
 
 
 class Clock(Struct, gc=False):
@@ -33,10 +33,15 @@ class Clock(Struct, gc=False):
         self.since = self.arrival = arrival
         return time
 
+    def is_behind(self, time: float, arrival: float) -> bool:
+        """Whether a live stream has already had a newer row, by more than the network can explain."""
+        is_live = self.arrival - self.since >= LIVE_AFTER
+        return is_live and self.last - WILD < time < min(self.last, arrival + self.lead - IN_STEP)
+
     def _instead(self, time: float | None, arrival: float, wall: float) -> float | None:
         if self.arrival - self.since >= LIVE_AFTER:
             expected = arrival + self.lead
-            is_wild = time is None or not self.last - BEHIND < time < expected + AHEAD
+            is_wild = time is None or not self.last - WILD < time < expected + AHEAD
         else:
             expected = self.last + arrival - self.arrival
             is_wild = abs((time or wall) - self.last) > WILD

@@ -18,6 +18,7 @@ from edgeagent.settings import Settings
 
 RETAINED = "retained, so not a fresh reading"
 REDELIVERED = "a redelivery"
+LATE = "a row older than its stream's newest"
 FULL = "no room for another stream (max_streams)"
 TOO_WIDE = f"over {limits.CHANNELS} channels in a stream"
 CLOSING_MARGIN = 0.25  # seconds; a message that has arrived may not have reached us yet
@@ -55,9 +56,7 @@ class Ingest:
         self._take_all(messages)
         # Behind a backlog, nothing is known yet of the time after its last message.
         known_until = min(now, messages[-1][3] + CLOSING_MARGIN) if messages else now
-        for stream in list(shared.gathering):
-            if stream.open and stream.open.closes + CLOSING_MARGIN < known_until:
-                stream.close()
+        self._close_rows(known_until - CLOSING_MARGIN)
         for stream in shared.filled:
             if stream.health.silent:
                 roster.review(stream, known_until, connected)
@@ -70,8 +69,7 @@ class Ingest:
 
     def finish(self) -> list[Rows]:
         """The rows that were still waiting for more channels when the traffic ended."""
-        for stream in list(self._roster.shared.gathering):
-            stream.close()
+        self._close_rows(inf)
         return self._hand_over()
 
     def unreadable(self) -> list[str]:
@@ -95,6 +93,15 @@ class Ingest:
         if state:
             saved.restore(state, self._roster, self._reader.decoders)
 
+    def resume(self, name: str, channels: tuple[str, ...], silent: bool) -> None:
+        """Bring a stream in line with what was published after the restored state had been saved."""
+        if (stream := self._roster.streams.get(name)) is None:
+            stream = self._roster.enter(name, True)
+            stream.widen(channels)
+        if (health := stream.health).silent != silent:
+            health.silent = health.stopped = silent
+            health.offline_since, health.bad = None, {}
+
     def _note_link(self, now: float, connected: bool) -> None:
         roster = self._roster
         if roster.started == -inf:
@@ -104,6 +111,18 @@ class Ingest:
         if not self._connected:
             roster.shared.listening_since = now
         self._connected = connected
+
+    def _close_rows(self, now: float) -> None:
+        shared = self._roster.shared
+        for stream in list(shared.gathering):
+            if stream.open and stream.open.closes < now:
+                stream.close()
+        for stream in list(shared.doubting):
+            if stream.behind and stream.behind.closes < now and not stream.open:
+                stream.settle()
+        if shared.late:
+            self._ledger.count(LATE, shared.late)
+            shared.late = 0
 
     def _hand_over(self) -> list[Rows]:
         shared = self._roster.shared

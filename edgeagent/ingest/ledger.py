@@ -31,9 +31,9 @@ class Ledger:
         self.rejected += 1
         self.problem(topic, cause, now, error)
 
-    def count(self, cause: str) -> None:
+    def count(self, cause: str, times: int = 1) -> None:
         causes = self.causes
-        causes[cause if cause in causes or len(causes) < CAUSES else "other"] += 1
+        causes[cause if cause in causes or len(causes) < CAUSES else "other"] += times
 
     def problem(self, topic: str, cause: str, now: float, error: BaseException | None = None) -> None:
         is_new_kind = cause not in self.causes and len(self.causes) < CAUSES

@@ -19,8 +19,8 @@ def _table(**names_by_reason: str) -> dict[str, str]:
 _ANYWHERE = _table(
     an_identifier="uuid guid serial serialnumber imei imsi iccid eui ssid bssid macaddress mactype hostname",
     a_sequence_number="sequencenumber sequenceno seqno seqnum msgcount messagecount framecount framecounter",
-    a_version="version firmware fw",
-    device_housekeeping="uptime heap loadavg bootcount restartreason resetreason metadata",
+    a_version="version firmware fwver swver hwver appver fwbuild hwrev swrev cfgrev",
+    device_housekeeping="uptime loadavg bootcount restartreason resetreason metadata",
     link_quality="rssi snr lqi linkquality rsrp rsrq sinr wifi mqtt txpower signalstrength signalquality",
     a_time="timestamp datetime unixtime lastseen lastupdate lastupdated lastchanged",
     history="yesterday byminute",
@@ -29,26 +29,41 @@ _ANYWHERE = _table(
 _LAST = _table(
     an_identifier="id ids uid sn mac ip addr address",
     a_sequence_number="seq sequence",
-    a_version="ver rev revision",
+    a_version="fw revision",
     a_time="ts epoch date",
-    a_unit="unit units uom",
     a_checksum="crc checksum",
 )
 # Only as the whole name.
 _WHOLE = _table(
     an_identifier="device deviceid sensorid clientid messageid msgid model channel protocol pid "
-    "deviceinstance datecode devaddr deveui",
+    "deviceinstance datecode devaddr deveui endpoint messagetype msgtype",
     a_sequence_number="fcnt fport",
-    a_version="build schema",
+    a_unit="unit uom",
+    a_version="ver build schema updateavailable",
     liveness="online offline connected available availability alive isalive isonline isconnected "
     "reachable heartbeat keepalive lwt",
-    a_time="time createdat updatedat receivedat sentat publishedat reportedat measuredat",
-    device_housekeeping="ram mem memory freemem freeram sleep teleperiod",
+    a_time="time elapsed createdat updatedat receivedat sentat publishedat reportedat measuredat",
+    device_housekeeping="ram mem memory heap freemem freeram freeheap sleep teleperiod",
     a_quality_flag="quality",
     a_checksum="mic",
 )
-_MEMORY = frozenset({"ram", "mem", "memory", "psram", "fs"})
-_AMOUNTS = frozenset({"free", "used", "usage", "size", "total", "available", "percent", "kb", "mb", "bytes"})
+_MEMORY = frozenset({"ram", "mem", "memory", "heap", "psram", "fs"})
+_AMOUNTS = frozenset(
+    {
+        "free",
+        "used",
+        "usage",
+        "size",
+        "total",
+        "available",
+        "percent",
+        "kb",
+        "mb",
+        "bytes",
+        "block",
+        "fragmentation",
+    }
+)
 _GROUPS = frozenset({"meta", "update", "ids"})
 
 

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 from edgeagent.ingest import limits, names
 
-_VALUE_KEYS = frozenset({"value"})
-_VALUE_TIMES = ("sourcetimestamp", *map(names.plain, names.TIME_KEYS), "t", "servertimestamp")
+_VALUE_TIMES = ("sourcetimestamp", *map(names.plain, names.TIME_KEYS), "servertimestamp")
 _BESIDE_A_VALUE = names.QUALITY_KEYS.union(
     _VALUE_TIMES,
-    ("unit", "units", "uom", "engunit", "engunits", "unitofmeasurement", "u"),
+    ("unit", "units", "uom", "engunit", "engunits", "unitofmeasurement"),
     ("min", "max", "minimum", "maximum", "low", "high", "limits", "sourcepicoseconds", "serverpicoseconds"),
 )
 _CACHED_KEYS = 32
@@ -35,7 +34,7 @@ def roles(fields: dict[str, Any], time_field: str | None = None) -> Roles:
 def _roles(keys: tuple[str, ...], time_field: str | None) -> Roles:
     chosen = tuple(key for key in keys if time_field and key.casefold() == time_field.casefold())
     by_plain = {names.plain(key): key for key in keys if key not in chosen}
-    if "value" in by_plain and by_plain.keys() - _BESIDE_A_VALUE == _VALUE_KEYS:
+    if by_plain.keys() - _BESIDE_A_VALUE == {"value"}:
         times = tuple(by_plain[name] for name in _VALUE_TIMES if name in by_plain)
         qualities = tuple(key for name, key in by_plain.items() if name in names.QUALITY_KEYS)
         return Roles(by_plain["value"], chosen + times, qualities, ())

@@ -4,7 +4,7 @@ from statistics import fmean, pstdev
 
 from msgspec import Struct, field
 
-BEAT = 1.0  # seconds; rows closer than this are one burst
+BEAT = 0.9  # seconds; rows closer than this are one burst
 SHORTEST_SILENCE = 60.0
 MEAN_GAPS = 6  # with a fifth of all readings lost, a gap this long has a chance of 1 in 100,000
 LONGEST_GAPS = 2
@@ -63,10 +63,13 @@ class Rhythm(Struct):
     def period(self) -> float | None:
         return self.seconds / self.rows if self.rows else None
 
+    def mean_gap(self) -> float:
+        return fmean(self.gaps or [0])
+
     def patience(self) -> float:
         """The silence, in seconds, that would be too long for a regular stream."""
         pause = max(self.longest, self.outages.usual(self.age))
-        return max(SHORTEST_SILENCE, MEAN_GAPS * fmean(self.gaps or [0]), LONGEST_GAPS * pause)
+        return max(SHORTEST_SILENCE, MEAN_GAPS * self.mean_gap(), LONGEST_GAPS * pause)
 
     def is_regular(self) -> bool:
         """Whether a timer, and not chance events, drives the stream."""

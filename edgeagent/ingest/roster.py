@@ -130,6 +130,7 @@ class Roster:
         del self.streams[name]
         self.on_trial.pop(name, None)
         shared.gathering.pop(stream, None)
+        shared.doubting.pop(stream, None)
         stream.times.clear()
         shared.rows[:] = [rows for rows in shared.rows if rows.stream != name]
         for parent in _parents(name):

@@ -10,15 +10,14 @@ from zlib import crc32
 import numpy as np
 
 from edgeagent.ingest import limits
-from edgeagent.ingest.clock import Clock
+from edgeagent.ingest.clock import IN_STEP, Clock
+from edgeagent.ingest.gather import MOST_BEHIND, Behind, OpenRow
 from edgeagent.ingest.health import Health
 from edgeagent.ingest.rhythm import BEAT
-from edgeagent.ingest.shape import Shape, shape_of
+from edgeagent.ingest.shape import Shape
 from edgeagent.rows import Rows
 
-# A row gathers channels for half the time between readings of the one that opened it, within these seconds.
-SHORTEST_WINDOW, FIRST_WINDOW, LONGEST_WINDOW = 0.05, 1.0, 10.0
-TRANSIT = 2.0  # seconds by which readings with one timestamp may still arrive apart
+SLOW = 5.0  # seconds between rows
 FINGERPRINTS, FEW_FINGERPRINTS = 512, 64  # recent samples that are known again, for fast and for slow streams
 
 
@@ -31,22 +30,9 @@ class Shared:
     rows: list[Rows] = field(default_factory=list)
     filled: list["Stream"] = field(default_factory=list)  # those with rows to hand over
     gathering: dict["Stream", None] = field(default_factory=dict)  # those with an open row
+    doubting: dict["Stream", None] = field(default_factory=dict)  # those with rows behind
+    late: int = 0  # rows dropped as out of date
     too_wide: list[str] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class OpenRow:
-    values: dict[str, float]
-    window: float
-    first_time: float | None
-    time: float | None
-    arrival: float
-    closes: float
-
-    def takes(self, names: tuple[str, ...], time: float | None, arrival: float) -> bool:
-        if arrival > self.closes or not self.values.keys().isdisjoint(names):
-            return False
-        return time is None or self.first_time is None or abs(time - self.first_time) <= self.window
 
 
 @dataclass(slots=True, eq=False)
@@ -63,6 +49,8 @@ class Stream:
     newest: float = 0.0
     fingerprints: "array[int]" = field(default_factory=lambda: array("q"))
     open: OpenRow | None = None
+    behind: Behind | None = None
+    latest_names: tuple[str, ...] = ()
     last_read: dict[str, float] = field(default_factory=dict)
     times: list[float] = field(default_factory=list)
     packed: bytearray = field(default_factory=bytearray)
@@ -85,10 +73,11 @@ class Stream:
                 del known[:-FINGERPRINTS]
                 self.newest = time  # a wild one would otherwise slow every later look-up
         if self.open is None and names == self.channels:
-            self._commit(packed, names, values, time, arrival)
+            is_in_order = self.behind is None and (time is None or time >= self.clock.last)
+            (self._append if is_in_order else self._commit)(packed, names, values, time, arrival)
         elif whole:
             self.close()
-            self._commit_some(names, values, time, arrival)
+            self._commit_some(dict(zip(names, values, strict=True)), time, arrival)
         else:
             self._gather(names, values, time, arrival)
         return True
@@ -102,7 +91,18 @@ class Stream:
         if row := self.open:
             self.open = None
             del self.shared.gathering[self]
-            self._commit_some(tuple(row.values), tuple(row.values.values()), row.time, row.arrival)
+            self._commit_some(row.values, row.time, row.arrival)
+
+    def settle(self, were_late: bool = False) -> None:
+        """End the doubt over the rows that are behind: drop them, or take them as they are."""
+        if behind := self.behind:
+            self.behind = None
+            del self.shared.doubting[self]
+            if were_late:
+                self.shared.late += len(behind.rows)
+            else:
+                for row in behind.rows:
+                    self._append(*row)
 
     def hand_over(self) -> None:
         if self.times:
@@ -111,6 +111,7 @@ class Stream:
             self.times, self.packed = [], bytearray()
 
     def widen(self, channels: tuple[str, ...]) -> None:
+        self.settle()
         self.hand_over()
         self.channels = channels
         self.columns = {name: column for column, name in enumerate(channels)}
@@ -118,55 +119,56 @@ class Stream:
     def _gather(
         self, names: tuple[str, ...], values: Sequence[float], time: float | None, arrival: float
     ) -> None:
-        row, at = self.open, time or arrival
-        if row is not None and row.takes(names, time, arrival):
-            row.values.update(zip(names, values, strict=True))
-            row.arrival = arrival
-            if time is not None:
-                row.time = max(time, row.time or time)
-        else:
+        row = self.open
+        if row is None or not row.takes(names, time, arrival):
             self.close()
-            last = self.last_read.get(names[0])
-            window = (
-                FIRST_WINDOW if last is None else min(max((at - last) / 2, SHORTEST_WINDOW), LONGEST_WINDOW)
-            )
-            closes = arrival + (window if time is None else max(window, TRANSIT))
-            row = self.open = OpenRow(
-                dict(zip(names, values, strict=True)), window, time, time, arrival, closes
-            )
+            row = self.open = OpenRow.opened(time, arrival, self.last_read.get(names[0]))
             self.shared.gathering[self] = None
+        row.add(names, values, time, arrival)
         if len(self.last_read) < limits.CHANNELS or names[0] in self.last_read:
-            self.last_read[names[0]] = at
+            self.last_read[names[0]] = time or arrival
         size = len(row.values)
         if size >= limits.CHANNELS or (
             0 < len(self.columns) <= size and row.values.keys() >= self.columns.keys()
         ):
             self.close()
 
-    def _commit_some(
-        self, names: tuple[str, ...], values: Sequence[float], time: float | None, arrival: float
-    ) -> None:
-        if names != self.channels:
-            if new := tuple(name for name in names if name not in self.columns):
-                room = limits.CHANNELS - len(self.channels)
-                if room:
-                    self.widen(self.channels + new[:room])
-                if len(new) > room:
-                    self.shared.too_wide.append(self.name)
-                    kept = {
-                        name: value for name, value in zip(names, values, strict=True) if name in self.columns
-                    }
-                    if not kept:
-                        return
-                    names, values = tuple(kept), tuple(kept.values())
-            row = [nan] * len(self.channels)
-            for name, value in zip(names, values, strict=True):
+    def _commit_some(self, readings: dict[str, float], time: float | None, arrival: float) -> None:
+        """Commit a row that lacks some of the stream's channels, or brings new ones."""
+        if new := tuple(name for name in readings if name not in self.columns):
+            if room := limits.CHANNELS - len(self.channels):
+                self.widen(self.channels + new[:room])
+            if len(new) > room:
+                self.shared.too_wide.append(self.name)
+                readings = {name: value for name, value in readings.items() if name in self.columns}
+        if readings:
+            row = array("d", [nan]) * len(self.channels)
+            for name, value in readings.items():
                 row[self.columns[name]] = value
-            self._commit(array("d", row).tobytes(), names, values, time, arrival)
-        else:
-            self._commit(shape_of(names).pack(*values), names, values, time, arrival)
+            self._commit(row.tobytes(), tuple(readings), tuple(readings.values()), time, arrival)
 
     def _commit(
+        self,
+        packed: bytes,
+        names: tuple[str, ...],
+        values: Sequence[float],
+        time: float | None,
+        arrival: float,
+    ) -> None:
+        clock = self.clock
+        if self.behind and (arrival > self.behind.closes or len(self.behind.rows) >= MOST_BEHIND):
+            self.settle()
+        if time is not None and clock.is_behind(time, arrival) and set(names).issubset(self.latest_names):
+            if self.behind is None:
+                self.behind = Behind(arrival + IN_STEP + 3 * self.health.rhythm.mean_gap())
+                self.shared.doubting[self] = None
+            self.behind.rows.append((packed, names, values, time, arrival))
+            return
+        if self.behind:
+            self.settle(were_late=time is not None and abs(time - arrival - clock.lead) < IN_STEP)
+        self._append(packed, names, values, time, arrival)
+
+    def _append(
         self,
         packed: bytes,
         names: tuple[str, ...],
@@ -179,11 +181,11 @@ class Stream:
             shared.filled.append(self)
         self.times.append(self.clock.place(time, arrival, shared.epoch_offset))
         self.packed += packed
-        if (gap := arrival - self.health.heard) >= BEAT * 0.9:  # a stream of one a second beats with each row
-            self.health.beat(
-                arrival, shared.listening_since, self.count - self.count_at_beat, (names, values)
-            )
-            if 5 * BEAT < gap < inf and self.count - self.count_at_beat == 1:
+        self.latest_names = names
+        if (gap := arrival - self.health.heard) >= BEAT:
+            rows = self.count - self.count_at_beat
+            self.health.beat(arrival, shared.listening_since, rows, (names, values))
+            if SLOW < gap < inf and rows == 1:
                 del self.fingerprints[: -max(FEW_FINGERPRINTS, 4 * len(self.channels))]
             self.beats, self.count_at_beat = self.beats + 1, self.count
         self.count += 1

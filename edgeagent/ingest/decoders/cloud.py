@@ -111,6 +111,7 @@ class EdgeX(Decoder):
     """An event, bare or in a message envelope, where it may be base64."""
 
     name = "EdgeX"
+    _MARKS = frozenset({"apiVersion", "correlationID", "CorrelationID"})
 
     def ignores(self, levels: Sequence[str]) -> str | None:
         is_other = levels[0] == "edgex" and len(levels) > 1
@@ -118,9 +119,11 @@ class EdgeX(Decoder):
 
     def decode(self, packet: Packet, found: Findings) -> bool:
         body = packet.body
+        if "ContentType" in body and "CorrelationID" in body:  # version 2 spells its envelope in capitals
+            body = {"contentType": body["ContentType"], "payload": body.get("Payload")}
         if not ("readings" in body or "apiVersion" in body or "contentType" in body):
             return False
-        is_envelope = "payload" in body and "contentType" in body
+        is_envelope = "payload" in body and "contentType" in body and self._MARKS & packet.body.keys()
         if is_envelope and isinstance(body["payload"], str):
             if "json" not in str(body["contentType"]):
                 found.skip("", "an EdgeX event that is not JSON")
@@ -141,7 +144,7 @@ class EdgeX(Decoder):
                 found.value(stream, channel, value.strip("[]").split(","), time)
             else:
                 found.value(stream, channel, value, time)
-        return bool(readings) or (is_envelope and "apiVersion" in packet.body)
+        return bool(readings or is_envelope)
 
     @staticmethod
     def _stream(packet: Packet, device: object) -> str:

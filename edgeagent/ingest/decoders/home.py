@@ -96,7 +96,9 @@ class Victron(Decoder):
     _PORTAL = re.compile(r"[0-9a-fA-F]{12}")
 
     def ignores(self, levels: Sequence[str]) -> str | None:
-        if len(levels) < 3 or levels[0] not in ("N", "R", "W") or not self._PORTAL.fullmatch(levels[1]):
+        if len(levels) < 3 or levels[0] not in ("N", "R", "W"):
+            return None
+        if not (self._PORTAL.fullmatch(levels[1]) or (len(levels) >= 5 and levels[3].isdigit())):
             return None
         if levels[0] != "N":
             return "a command"

@@ -15,6 +15,7 @@ class OpcUa(Decoder):
         {"DataSetWriterId", "DataSetWriterName", "SequenceNumber", "MetaDataVersion", "MinorVersion"}
         | {"Timestamp", "Status", "MessageType", "PublisherId", "WriterGroupName"}
     )
+    _STATUS = frozenset({"Status", "SourceTimestamp", "ServerTimestamp"})
     _NOT_NUMBERS = frozenset(range(12, 23))  # built-in types from String to ExtensionObject
 
     def decode(self, packet: Packet, found: Findings) -> bool:
@@ -39,8 +40,9 @@ class OpcUa(Decoder):
         stream = device_stream(topic, message.get("DataSetWriterName") or message.get("DataSetWriterId"))
         time = found.time(message.get("Timestamp")) or time
         status = message.get("Status")
-        # A message's status is the top half of a status code. Uncertain only says that some field is.
-        is_bad = isinstance(status, int) and bool(status & 0x8000_0000 or 0x8000 <= status <= 0xFFFF)
+        if isinstance(status, int) and status <= 0xFFFF:  # some writers send only a status code's top half
+            status <<= 16
+        is_bad = not values.is_good("status", status)
         for name, field in message["Payload"].items():
             if is_bad:
                 found.reading(stream, name, None, good=False)
@@ -56,7 +58,11 @@ class OpcUa(Decoder):
             value = field.get("Body", field.get("Value"))
             rest = {key: field[key] for key in field.keys() - {"Body", "Type", "UaType", "Dimensions"}}
             return rest | {"Value": "text" if isinstance(kind, int) and kind in self._NOT_NUMBERS else value}
-        if "Value" in field or "StatusCode" in field:
+        if (
+            "Value" in field
+            or "StatusCode" in field
+            or ("Status" in field and self._STATUS.issuperset(field))
+        ):
             return field | {"Value": self._plain(field.get("Value"))}
         return field
 

@@ -10,6 +10,7 @@ from edgeagent.ingest.objects import objects_in, roles
 _COMMANDS = frozenset({"set", "get", "command", "commands", "cmnd", "cmd"})
 _DISCOVERY = frozenset({"discovery", "discover", "announce"})
 _LIVENESS_LEVELS = frozenset({"availability", "available", "lwt", "online", "connected", "$online", "$state"})
+_STATUS_WORDS = frozenset({"status", "state", "connection", "connectivity", "presence", "will", "health"})
 _LIVENESS_WORDS = {"online": True, "offline": False}
 _LIVENESS_FLAGS = _LIVENESS_WORDS | {
     **dict.fromkeys(("true", "1", "connected", "ready"), True),
@@ -65,19 +66,18 @@ class Availability(Decoder):
         by_name = last in _LIVENESS_LEVELS
         if packet.body:
             online = self._in_object(packet, by_name)
-            if online is not None and last not in ("status", "state") and not by_name:
-                found.presence(packet.topic, online)
         elif by_name or packet.json is None or isinstance(packet.json, str):
             online = (_LIVENESS_FLAGS if by_name else _LIVENESS_WORDS).get((text_of(packet) or "").lower())
         else:
-            return False
-        if online is None and not by_name:
-            return False
+            online = None
         if online is not None:
-            if last in ("status", "state") or by_name or not packet.body:
-                found.presence(packet.topic.rpartition("/")[0] or packet.topic, online)
-            if len(packet.levels) > 2 and packet.levels[0] == "tele":  # Tasmota answers under stat/
+            # plant/pump/status speaks for plant/pump, but plant/pump does not speak for the whole plant.
+            is_about_parent = by_name or not _STATUS_WORDS.isdisjoint(names.words(last))
+            found.presence(packet.topic.rpartition("/")[0] if is_about_parent else packet.topic, online)
+            if last == "lwt" and packet.levels[0] == "tele":  # Tasmota answers under stat/
                 found.presence("/".join(["stat", *packet.levels[1:-1]]), online)
+        elif not by_name:
+            return False
         found.skip("", "availability")
         return True
 

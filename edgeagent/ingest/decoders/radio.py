@@ -34,9 +34,9 @@ class Rtl433(Decoder):
         if not isinstance(body.get("model"), str):
             return False
         # Plenty of other devices send a model and an id, so one more sign of rtl_433 is needed.
-        is_named = "rtl_433" in packet.topic.lower() or packet.levels[-1] == "events"
         has_identity = "id" in body or "channel" in body
-        if not (is_named or (has_identity and body.keys() & {"mic", "protocol", "battery_ok", "mod"})):
+        signs = body.keys() & {"time", "mic", "protocol", "battery_ok", "mod"}
+        if not ("rtl_433" in packet.topic.lower() or (has_identity and signs)):
             return False
         identity = [str(body[key]) for key in ("model", "channel", "id") if body.get(key) is not None]
         # The parts go together: a channel 1 is not in the topic just because the site is called 1.

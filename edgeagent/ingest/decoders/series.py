@@ -85,7 +85,7 @@ class SenMl(Decoder):
             return False
         base: dict[str, Any] = {}
         for record in records:
-            base |= {key: record[key] for key in record.keys() & {"bn", "bt", "bv", "bs"}}
+            base |= {key: record[key] for key in record.keys() & {"bn", "bt", "bu", "bv", "bs"}}
             if not self._VALUES.isdisjoint(record):
                 self._read(packet.topic, base | record, found)
         return True
@@ -94,14 +94,11 @@ class SenMl(Decoder):
         return not self._VALUES.isdisjoint(record) and self._LABELS.issuperset(record)
 
     def _read(self, topic: str, record: dict[str, Any], found: Findings) -> None:
-        device, channel = str(record.get("bn", "")), str(record.get("n", ""))
-        if not channel:  # the base is the whole name
-            *owner, channel = re.split(r"[:/](?=[^:/]*$)", device.rstrip(":/"))
-            device = "".join(owner)
+        device = str(record.get("bn", ""))
+        channel = str(record.get("n") or record.get("u") or record.get("bu") or "value")  # nameless: by unit
         stream = device_stream(topic, device[:-1] if device.endswith((":", "/")) else device)
         time = _sum(record, "bt", "t")
         when = found.time(time) if time >= self._RELATIVE_BELOW else time if -1e8 < time < 0 else None
-        channel = channel or "value"
         if "vb" in record:
             found.reading(stream, channel, record["vb"], when)
         elif "v" in record or "s" in record:

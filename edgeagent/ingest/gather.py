@@ -1,0 +1,51 @@
+"""The two reasons for a row to wait: its other channels may still come, or it may be out of date."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+# A row gathers channels for half the time between readings of the one that opened it, within these seconds.
+SHORTEST_WINDOW, FIRST_WINDOW, LONGEST_WINDOW = 0.05, 1.0, 10.0
+TRANSIT = 2.0  # seconds by which readings with one timestamp may still arrive apart
+MOST_BEHIND = 1000  # rows
+
+Row = tuple[
+    bytes, tuple[str, ...], Sequence[float], float | None, float
+]  # packed, names, values, time, arrival
+
+
+@dataclass(slots=True)
+class OpenRow:
+    window: float
+    first_time: float | None
+    closes: float  # on the monotonic clock
+    values: dict[str, float] = field(default_factory=dict)
+    time: float | None = None  # of its latest reading, so that no row knows its future
+    arrival: float = 0.0
+
+    @classmethod
+    def opened(cls, time: float | None, arrival: float, last_read: float | None) -> "OpenRow":
+        window = FIRST_WINDOW
+        if last_read is not None:
+            window = min(max(((time or arrival) - last_read) / 2, SHORTEST_WINDOW), LONGEST_WINDOW)
+        return cls(window, time, arrival + (window if time is None else max(window, TRANSIT)))
+
+    def takes(self, names: tuple[str, ...], time: float | None, arrival: float) -> bool:
+        if arrival > self.closes or not self.values.keys().isdisjoint(names):
+            return False
+        return time is None or self.first_time is None or abs(time - self.first_time) <= self.window
+
+    def add(
+        self, names: tuple[str, ...], values: Sequence[float], time: float | None, arrival: float
+    ) -> None:
+        self.values.update(zip(names, values, strict=True))
+        self.arrival = arrival
+        if time is not None:
+            self.time = max(time, self.time or time)
+
+
+@dataclass(slots=True)
+class Behind:
+    """Rows older than a live stream's newest: late if current rows go on, and else its clock was set."""
+
+    closes: float
+    rows: list[Row] = field(default_factory=list)
