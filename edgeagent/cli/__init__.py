@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from edgeagent.cli import demo, detect, evaluate, inspect, plugins, record, replay, run, train
+from edgeagent.cli import demo, detect, evaluate, inspect, plugins, record, replay, run, service, state, train
 from edgeagent.cli.options import with_option_groups
 from edgeagent.errors import InputError
 from edgeagent.text import printable
@@ -26,10 +26,13 @@ for command in (
     train.export,
     record.record,
     replay.replay,
-    plugins.plugins,
+    state.backup,
+    state.restore,
     demo.demo,
 ):
     app.command()(with_option_groups(command))
+app.add_typer(plugins.app, name="plugins")
+app.add_typer(service.app, name="service")
 
 
 class LogFormat(logging.Formatter):

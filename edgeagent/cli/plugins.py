@@ -1,5 +1,35 @@
-def plugins() -> None:
-    """List the installed detectors, what each needs, and its options."""
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Typer
+
+app = Typer(rich_markup_mode=None)
+
+
+@app.command()
+def new(
+    folder: Annotated[Path, Argument(metavar="NAME", help="The detector's name, and its folder.")],
+) -> None:
+    """Write an installable package with a working detector and its tests.
+
+    \b
+    edgeagent plugins new zscore
+    """
+    from edgeagent.scaffold import write_plugin
+
+    write_plugin(folder)
+    python = shlex.quote(sys.executable)
+    print(f"wrote {folder}; next:\n  cd {shlex.quote(str(folder))}")
+    print(f"  {python} -m pip install --editable '.[test]'\n  {python} -m pytest")
+
+
+@app.callback(invoke_without_command=True)
+def plugins(context: Context) -> None:
+    """List the installed detectors, or start one of your own."""
+    if context.invoked_subcommand:
+        return
     import inspect
 
     import msgspec
