@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.simulation import tta_bundle
 from tests.support import Agent, Listener, Mosquitto
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -66,3 +67,9 @@ def start_agent(tmp_path_factory):
     for agent in started:
         agent.process.kill()
         agent.process.wait()
+
+
+@pytest.fixture(scope="session")
+def pump_bundle(tmp_path_factory):
+    """The path of a `tta` bundle for `simulation.calm`."""
+    return tta_bundle(tmp_path_factory.mktemp("model") / "pump.bundle")

@@ -36,7 +36,7 @@ def explain_anomaly(view: View) -> Explanation:
     subject = f"{name} rises by {value} a second" if view.rates[first] else f"{name} is {value}"
     if view.low[first] <= view.values[first] <= view.high[first]:
         return Explanation(f"{subject}, inside {low} to {high}, but its recent pattern is unusual", findings)
-    return Explanation(f"{subject}, expected {low} to {high}", findings)
+    return Explanation(f"{subject}, expected {low if low == high else f'{low} to {high}'}", findings)
 
 
 def explain_breach(view: View) -> Explanation:
@@ -86,7 +86,8 @@ def _texts(*numbers: float) -> list[str]:
 def _digits_to_tell_apart(numbers: Sequence[float]) -> int:
     """Significant digits that show two digits of the numbers' spread and keep different ones different."""
     spread, size = max(numbers) - min(numbers), max(map(abs, numbers))
-    digits = max(3, math.ceil(math.log10(size / spread)) + 2) if spread else 6
+    # Never round away whole units: a fault code such as 65535 must be recognisable.
+    digits = max(3, len(f"{size:.0f}"), math.ceil(math.log10(size / spread)) + 2) if spread else 6
     while digits < 15 and len({f"{number:.{digits}g}" for number in numbers}) < len(set(numbers)):
         digits += 1
     return min(digits, 15)

@@ -32,7 +32,7 @@ def start(channels: int) -> Arrays:
     tallies = {name: np.zeros(channels) for name in ("rises", "falls", "resets", "step", "rate", "interval")}
     return tallies | {
         "level": np.full(channels, np.nan),
-        "read_at": np.zeros(channels),
+        "read_at": np.full(channels, np.nan),
         "smallest_move": np.full(channels, np.inf),
         "two_valued": np.ones(channels, bool),
         "kind": np.zeros(channels, np.int8),
@@ -69,8 +69,7 @@ def condition(raw: Floats, times: Floats, real: Flags, state: State) -> Readings
     if not counters.any():
         return Readings(levels, arrived, moved, levels, arrived)
     # A rise from 0 may be the return from a dip, and so says as little as the fall did.
-    counted = arrived & ~fell & (before > 0)
-    rates = _rates(change, times, arrived, counted, state)
+    rates, counted = _rates(change, times, arrived, ~fell & (before > 0), state)
     return Readings(
         levels, arrived, moved, np.where(counters, rates, levels), np.where(counters, counted, arrived)
     )
@@ -104,13 +103,14 @@ def usual_rate(levels: Floats, times: Floats) -> tuple[float, float]:
     return (max(float(np.median(np.diff(levels))), 0) / interval if len(gaps) else 0.0), interval
 
 
-def _rates(change: Floats, times: Floats, arrived: Flags, counted: Flags, state: State) -> Floats:
+def _rates(change: Floats, times: Floats, arrived: Flags, sound: Flags, state: State) -> tuple[Floats, Flags]:
     read_at = _held(state["read_at"], np.broadcast_to(times[:, :, None], change.shape), arrived)
     usual = np.where(state["interval"] > 0, state["interval"], 1)[:, None]
     elapsed = np.diff(read_at, axis=1)
+    counted = arrived & sound & ~np.isnan(elapsed)  # a first reading has no rate
     rates = _held(state["rate"], change / np.where(elapsed > BURST_SHARE * usual, elapsed, usual), counted)
     state["read_at"], state["rate"] = read_at[:, -1], rates[:, -1]
-    return rates[:, 1:]
+    return rates[:, 1:], counted
 
 
 def _held(last: Floats, values: Floats, known: Flags) -> Floats:

@@ -86,5 +86,4 @@ def _condition(rows: Rows, known: Arrays) -> tuple[Arrays, channels.Readings]:
     raw = channels.in_range(rows.values)
     state = {name: array[None] for name, array in channels.start(len(rows.channels)).items()} | known
     state["level"] = raw[np.isfinite(raw).argmax(axis=0), np.arange(raw.shape[1])][None]
-    state["read_at"] = np.full_like(state["read_at"], rows.times[0])
     return state, channels.condition(raw[None], rows.times[None], np.ones((1, len(raw)), bool), state)

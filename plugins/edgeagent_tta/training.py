@@ -15,6 +15,9 @@ from edgeagent_tta.options import TtaOptions
 ENOUGH_WINDOWS = 1000  # with fewer, training windows overlap
 MOST_WINDOWS = 20_000  # per epoch
 
+# Handing such small work to other threads costs more than it saves.
+torch.set_num_threads(1)
+
 
 class Autoencoder(torch.nn.Module):
     """Takes its weights as inputs, stacked per stream, so that one graph serves every adapted copy."""
@@ -32,8 +35,6 @@ class Updater:
     def __init__(self, rate: float, tau: float, device: str) -> None:
         self._rate, self._tau, self._device = rate, tau, require_device(device, torch.cuda.is_available)
         self._network = Autoencoder()
-        # Handing such small work to other threads costs more than it saves.
-        torch.set_num_threads(1)
 
     def __call__(self, rows: Floats, usable: Flags, weights: Sequence[NDArray[Any]]) -> None:
         """Update `weights` in place."""
