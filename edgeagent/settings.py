@@ -54,6 +54,19 @@ class Broker(Section, frozen=True):
     ca_file: str | None = None
     cert_file: str | None = None
     key_file: str | None = None
+    protocol: Literal["auto", "5", 5, "3.1.1"] = "auto"
+    client_id: Annotated[str, Meta(min_length=1)] | None = None
+
+
+class Storage(Section, frozen=True):
+    max_mb: Annotated[int, Meta(ge=10)] = 1000
+    history_days: Annotated[float, Meta(ge=0)] = 35
+    alert_days: Annotated[float, Meta(gt=0)] = 400
+    commit_seconds: Annotated[float, Meta(gt=0, le=3600)] = 30
+
+    @property
+    def max_bytes(self) -> int:
+        return self.max_mb * 10**6
 
 
 class Settings(StreamSettings, frozen=True):
@@ -67,6 +80,7 @@ class Settings(StreamSettings, frozen=True):
     max_streams: Annotated[int, Meta(ge=1)] = 10_000
     sparkplug_rebirth: bool = False
     broker: Broker = Broker()
+    storage: Storage = Storage()
     streams: dict[str, dict[str, Any]] = field(default_factory=dict)  # topic filter to overrides
 
     def for_stream(self, name: str) -> StreamSettings:

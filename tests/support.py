@@ -57,7 +57,8 @@ class Mosquitto:
         self.config.write_text("\n".join([*own, *lines, ""]))
 
     def start(self):
-        self.process = subprocess.Popen([program("mosquitto"), "-c", self.config], stderr=subprocess.DEVNULL)
+        binary = os.environ.get("MOSQUITTO") or program("mosquitto")
+        self.process = subprocess.Popen([binary, "-c", self.config], stderr=subprocess.DEVNULL)
         eventually(self._listening)
 
     def stop(self):

@@ -40,6 +40,7 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True):
     summary: str
     channels: tuple[Finding, ...] = ()
     reason: Reason | msgspec.UnsetType = msgspec.UNSET
+    late: bool | msgspec.UnsetType = msgspec.UNSET  # it was over before it could be sent
 
     def resolved(self, ended: Moment, reason: Reason) -> "Alert":
         return msgspec.structs.replace(self, state="resolved", ended=ended, reason=reason)

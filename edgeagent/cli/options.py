@@ -22,6 +22,8 @@ Config = Annotated[Path | None, Option(metavar="FILE", help="Settings file (TOML
 Topics = Annotated[
     list[str] | None, Option("--topic", metavar="FILTER", help="Topics to read; repeatable. [default: #]")
 ]
+Name = Annotated[str | None, Option(metavar="AGENT", help="The agent's name. [default: the host's]")]
+StateDir = Annotated[str | None, Option(metavar="DIR", help="Where the agent keeps what it learns.")]
 Device = Annotated[Literal["cpu", "cuda"] | None, Option(help="Where models run. [default: cpu]")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A detector's option; `plugins` lists them.")
@@ -91,7 +93,17 @@ def reading(
     return ReadOptions(**given)
 
 
-GROUPS: dict[str, Callable[..., Any]] = {"connection": connection, "judging": judging, "reading": reading}
+def folder(config: Config = None, name: Name = None, state_dir: StateDir = None) -> Path:
+    """The state folder of the agent that these options would start."""
+    from edgeagent.settings import load_settings
+    from edgeagent.store.folder import state_folder
+
+    return state_folder(load_settings(config, name=name, state_dir=state_dir))
+
+
+GROUPS: dict[str, Callable[..., Any]] = {
+    group.__name__: group for group in (connection, judging, reading, folder)
+}
 
 
 def detector_options(assignments: list[str] | None) -> dict[str, str]:

@@ -2,19 +2,15 @@ from typing import Annotated
 
 from typer import Option
 
-from edgeagent.cli.options import Config, Overrides, Topics
+from edgeagent.cli.options import Config, Name, Overrides, StateDir, Topics
 
 
 def run(
     *,
     connection: Overrides,
     topics: Topics = None,
-    name: Annotated[
-        str | None, Option(metavar="AGENT", help="This agent's name. [default: the host's]")
-    ] = None,
-    state_dir: Annotated[
-        str | None, Option(metavar="DIR", help="Where the agent keeps what it learns.")
-    ] = None,
+    name: Name = None,
+    state_dir: StateDir = None,
     config: Config = None,
     judging: Overrides,
     ignore: Annotated[
@@ -31,7 +27,7 @@ def run(
     from edgeagent.settings import load_settings
 
     serve(
-        load_settings(
+        lambda: load_settings(
             config,
             topics=topics or None,
             name=name,

@@ -1,13 +1,30 @@
-"""The daemon's one loop: read what has arrived, score it, publish what follows."""
+"""The daemon's one loop: read what has arrived, score it, store it, publish what follows."""
 
 import logging
 import signal
 import time
+from collections.abc import Callable
+from math import inf
 from threading import Event
+from typing import Any
 
+import msgspec
+
+from edgeagent.daemon.control import Control
+from edgeagent.daemon.courier import Courier
+from edgeagent.daemon.keeper import Keeper
+from edgeagent.daemon.logs import fit_for_service
+from edgeagent.daemon.overload import Overload
 from edgeagent.daemon.pipeline import Pipeline
-from edgeagent.mqtt.link import Link
+from edgeagent.daemon.supervisor import Supervisor, set_aside_culprits
+from edgeagent.errors import InputError
+from edgeagent.ingest import Message
+from edgeagent.mqtt.link import Link, Session
+from edgeagent.mqtt.topics import Publication
 from edgeagent.settings import Settings
+from edgeagent.store.backup import swap_in
+from edgeagent.store.folder import claim, state_folder
+from edgeagent.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -16,60 +33,188 @@ STATUS_SECONDS = 2.0
 FAREWELL_SECONDS = 3.0
 
 
-def serve(settings: Settings) -> None:
-    """Run until SIGTERM or SIGINT."""
-    stop = Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    daemon = Daemon(settings)
+def serve(load: Callable[[], Settings]) -> None:
+    """Run until SIGTERM or SIGINT. SIGHUP loads the settings again."""
+    stop, reload = Event(), Event()
+    for number, event in ((signal.SIGTERM, stop), (signal.SIGINT, stop), (signal.SIGHUP, reload)):
+        signal.signal(number, lambda *_, event=event: event.set())
+    summariser, daemon = fit_for_service(), Daemon(load())
     while not stop.is_set():
         daemon.turn()
+        summariser.summarise(time.monotonic())
+        if reload.is_set():
+            reload.clear()
+            daemon.reload(load)
     daemon.close()
+    summariser.summarise(inf)
+    log.info("stopped")
+
+
+def clock() -> tuple[float, float]:
+    """The monotonic time, and what turns it into wall time."""
+    now = time.monotonic()
+    return now, time.time() - now
 
 
 class Daemon:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._pipeline = Pipeline(settings)
-        self._link = Link(settings.broker, settings.topics, will=self._pipeline.status(online=False))
-        self._connections, self._trouble = 0, self._link.trouble
+        self.settings, self.folder = settings, state_folder(settings)
+        self._lock = claim(self.folder)
+        self._supervisor = Supervisor(self.folder)
+        self._set_aside = set_aside_culprits(self._supervisor.last_stack)
+        for cause in self._set_aside.values():
+            log.error("%s", cause)
+        pipeline = Pipeline(settings, self._set_aside)
+        self.store = Store(self.folder)
+        self.link = self._new_link(settings, pipeline)
+        self._resume(pipeline)
+        self._overload = Overload()
         self._status, self._status_due = b"", 0.0
+        self._link_seen: tuple[Link, int, str | None] | None = None
+        self._control = Control(self.folder)
+        self._control.commands |= {"status": self.status, "commit": self.commit, "restore": self.restore}
+        self._supervisor.notify("READY=1")
 
     def turn(self) -> None:
-        link = self._link
-        messages = link.poll(BATCH_SECONDS)
-        now = time.monotonic()
-        step = self._pipeline.step(messages, now, time.time() - now, link.ready)
-        for alert in step.alerts:
-            log.info("%s", alert.to_line())
-        for publication in step.publications:
-            link.publish(publication)
+        link, overload = self.link, self._overload
+        messages = link.poll(BATCH_SECONDS, overload.appetite)
         self._follow_link()
-        if (
-            link.ready
-            and now >= self._status_due
-            and (status := self._pipeline.status()).payload != self._status
-        ):
-            link.publish(status)
-            self._status, self._status_due = status.payload, now + STATUS_SECONDS
+        admitted = overload.admit(messages, link.behind, link.assured, time.monotonic())
+        self.pipeline.received += len(messages) - len(admitted)
+        self._step(admitted)
+        self._control.answer()
+        now = time.monotonic()
+        if link.ready and now >= self._status_due:
+            self._status_due = now + STATUS_SECONDS
+            if (status := self._status_message(self.status())).payload != self._status:
+                link.publish(status)
+                self._status = status.payload
+        self._supervisor.progress(now)
+
+    def status(self) -> dict[str, Any]:
+        store, link = self.store, self.link
+        problems = [link.trouble, link.refusal, store.trouble, store.notice, *self._set_aside.values()]
+        return self.pipeline.status() | {
+            "protocol": link.protocol,
+            "unsent": store.read(store.outbox.count),
+            "unsent_dropped": store.outbox.dropped,
+            "overloaded": self._overload.shedding,
+            "shed": self._overload.shed,
+            "problems": [problem for problem in problems if problem],
+        }
+
+    def commit(self) -> None:
+        if not self.keeper.commit(*clock()):
+            raise InputError(str(self.store.trouble or self.store.notice))
+
+    def restore(self) -> str | None:
+        """Go over to the backup that is staged in the folder. Returns where the present state is kept."""
+        pipeline = Pipeline(self.settings, self._set_aside)
+        self._settle()
+        self.keeper.close(*clock())
+        self.store.close()
+        try:
+            return swap_in(self.folder)
+        finally:
+            self.store = Store(self.folder)
+            self._resume(pipeline, self.pipeline)
+
+    def reload(self, load: Callable[[], Settings]) -> None:
+        self._supervisor.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        try:
+            self._change(load())
+            log.info("reloaded the settings")
+        except (InputError, OSError) as error:
+            log.error("the settings stay as they were: %s", error)
+        self._supervisor.notify("READY=1")
 
     def close(self) -> None:
+        self._supervisor.notify("STOPPING=1")
+        self._control.close()
+        self._leave_broker()
+        self.keeper.close(*clock())
+        self.store.close()
+        self._supervisor.close()
+
+    def _step(self, messages: list[Message]) -> None:
+        link, (now, offset), writing = self.link, clock(), self.store.seconds
+        self._courier.collect(link, now)
+        step = self.keeper.step(messages, now, offset, link.ready)
+        self._overload.measure(len(messages), time.monotonic() - now - (self.store.seconds - writing))
+        for alert in step.alerts:
+            log.info("%s", alert.to_line())
+        self._courier.send(link, now)
+        for publication in step.publications:
+            link.publish(publication)
+
+    def _resume(self, pipeline: Pipeline, earlier: Pipeline | None = None) -> None:
+        self.keeper = Keeper(pipeline, self.store, self.settings.storage, *clock())
+        self.pipeline, self._courier = pipeline, Courier(self.store, pipeline.topics)
+        if earlier:
+            pipeline.count_on(earlier)
+            for publication in pipeline.stream_states(earlier):
+                self.link.publish(publication)
+
+    def _change(self, settings: Settings) -> None:
+        if (settings.name, state_folder(settings)) != (self.settings.name, self.folder):
+            raise InputError("a new name or state_dir needs a restart")
+        pipeline = Pipeline(settings, self._set_aside)
+        link = self._new_link(settings, pipeline)
+        if not self.keeper.save(*clock()):
+            raise InputError(f"{self.store.trouble}, and a reload would lose what was learned")
+        if (settings.broker, settings.topics) == (self.settings.broker, self.settings.topics):
+            self._settle()
+            self.link.dial_as(link)
+        else:
+            self._leave_broker()
+            self.link = link
+        self.keeper.close(*clock())
+        self.settings = settings
+        self._resume(pipeline, self.pipeline)
+
+    def _new_link(self, settings: Settings, pipeline: Pipeline) -> Link:
+        session = Session(
+            settings.broker.client_id or pipeline.topics.client_id,
+            lambda messages: self.store.spool.write(messages, clock()[1]),
+            msgspec.json.decode(self.store.fact("filters") or b"[]"),
+            pipeline.topics.published,
+        )
+        will = Publication(pipeline.topics.status, _offline(pipeline.status()), qos=1, retain=True)
+        return Link(settings.broker, settings.topics, will, session)
+
+    def _settle(self) -> None:
+        """Wait for the broker's answers, and take in what came meanwhile."""
+        if self.link.ready:
+            self.link.flush(FAREWELL_SECONDS)
+        self._step(self.link.take())
+
+    def _leave_broker(self) -> None:
+        self._settle()
         # A clean disconnect sends no last will.
-        if self._link.ready:
-            self._link.publish(self._pipeline.status(online=False))
-            self._link.flush(FAREWELL_SECONDS)
-        self._link.close()
-        log.info("stopped")
+        self.link.publish(self._status_message(self.status() | {"state": "offline"}))
+        self._settle()
+        self.link.close()
+
+    def _status_message(self, status: dict[str, Any]) -> Publication:
+        return Publication(self.pipeline.topics.status, msgspec.json.encode(status), qos=1, retain=True)
 
     def _follow_link(self) -> None:
-        link = self._link
-        if link.trouble and link.trouble != self._trouble:
+        link, settings = self.link, self.settings
+        if self._link_seen == (seen := (link, link.connections, link.trouble)):
+            return
+        self._link_seen = seen
+        if link.trouble:
             log.error("%s: %s; trying again", link.address, link.trouble)
-        self._trouble = link.trouble
-        if link.connections != self._connections:
-            log.info(
-                "%s is reading %s at %s", self._settings.name, ", ".join(self._settings.topics), link.address
-            )
-            self._connections, self._status, self._status_due = link.connections, b"", 0.0
-            for publication in self._pipeline.stream_states():
+            self._supervisor.notify(f"STATUS={link.address}: {link.trouble}")
+        elif link.ready:
+            log.info("%s is reading %s at %s", settings.name, ", ".join(settings.topics), link.address)
+            self._supervisor.notify(f"STATUS=reading {link.address}")
+            if self.store.fact("filters") != (filters := msgspec.json.encode(settings.topics)):
+                self.store.put_fact("filters", filters)
+            self._status, self._status_due = b"", 0.0
+            for publication in self.pipeline.stream_states():
                 link.publish(publication)
+
+
+def _offline(status: dict[str, Any]) -> bytes:
+    return msgspec.json.encode(status | {"state": "offline"})

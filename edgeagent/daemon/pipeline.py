@@ -9,10 +9,15 @@ import msgspec
 
 from edgeagent.alerts.explain import Explanation
 from edgeagent.alerts.message import Alert, moment
+from edgeagent.api import Floats
+from edgeagent.daemon.repeats import Repeats
 from edgeagent.engine.stream import Stream
 from edgeagent.ingest import Ingest, Liveness, Message
+from edgeagent.ingest.harvest import Harvest
+from edgeagent.ingest.ingest import REDELIVERED
 from edgeagent.mqtt.topics import Publication, Topics
 from edgeagent.plan import build_engine
+from edgeagent.rows import Rows
 from edgeagent.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -23,17 +28,23 @@ MOST_LISTED = 20
 
 class Step(NamedTuple):
     alerts: list[Alert]
-    publications: list[Publication]  # the alerts first, then the streams' states
+    publications: list[Publication]  # all but the alerts, which go out through the outbox
+    rows: list[Rows]
+    scores: list[Floats]  # for each of `rows`
+    dropped: list[str]  # streams that are no longer watched
 
 
 class Pipeline:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, barred: dict[str, str] | None = None) -> None:
+        """`barred` names detectors that may not be used, each with the cause."""
         self.topics, self.ingest, self.engine = (
             Topics(settings.name),
             Ingest(settings),
             build_engine(settings),
         )
-        self._received = self._scored = 0
+        self.engine.barred = barred or {}
+        self._repeats = Repeats()
+        self.received = self._scored = self._ignored = self._rejected = 0
         self._causes: Counter[str] = Counter()
         self._states: dict[str, dict[str, Any]] = {}  # as last published
 
@@ -41,40 +52,62 @@ class Pipeline:
         self, messages: Sequence[Message], now: float, epoch_offset: float, connected: bool = True
     ) -> Step:
         """`now` is on the monotonic clock, and `epoch_offset` turns that into wall time."""
-        harvest = self.ingest.read(messages, now, epoch_offset, connected)
-        outcome = self.engine.feed(harvest.rows)
-        self._received += len(messages)
+        self.received += len(messages)
+        return self._judge(self.ingest.read(messages, now, epoch_offset, connected), now + epoch_offset)
+
+    def finish(self, now: float, epoch_offset: float) -> Step:
+        """Judge the rows that were still waiting for more channels."""
+        return self._judge(Harvest(self.ingest.finish(), [], [], []), now + epoch_offset)
+
+    def resume(self, repeats: Repeats) -> None:
+        """Carry on with the streams that were restored into the engine."""
+        self._repeats = repeats
+        for name, stream in self.engine.streams.items():
+            self.ingest.resume(name, tuple(stream.offered), "silent" in stream.watch.open)
+        list(self._changed_states(set(self.engine.streams)))
+
+    def count_on(self, earlier: "Pipeline") -> None:
+        """Continue the counts of the pipeline that this one replaces."""
+        status = earlier.status()
+        self.received, self._scored = self.received + status["received"], self._scored + status["scored"]
+        self._ignored, self._rejected = self._ignored + status["ignored"], status["rejected"]
+        self._causes += status["causes"]
+
+    def _judge(self, harvest: Harvest, wall: float) -> Step:
+        runs, repeated = self._repeats.drop_from(harvest.rows)
+        if repeated:
+            self._ignored += repeated
+            self._causes[REDELIVERED] += repeated
+        outcome = self.engine.feed(runs, keep_scores=True)
         self._scored += outcome.rows_scored
         self._causes += outcome.causes
         alerts = [*self._silences(harvest.liveness), *outcome.alerts]
         publications = [Publication(*request) for request in harvest.requests]
         for name in harvest.dropped:
-            alerts += self.engine.forget(name, now + epoch_offset)
+            alerts += self.engine.forget(name, wall)
             if self._states.pop(name, None):
                 publications.append(Publication(self.topics.stream(name), b"", retain=True))
-        unshown = {rows.stream for rows in harvest.rows} - self._states.keys()
+        unshown = {rows.stream for rows in runs} - self._states.keys()
         publications += self._changed_states(outcome.changed | unshown | {alert.stream for alert in alerts})
-        published = [
-            Publication(self.topics.alerts(alert.stream), alert.to_json(), qos=1) for alert in alerts
-        ]
-        return Step(alerts, published + publications)
+        return Step(alerts, publications, runs, [one.score for one in outcome.scored], harvest.dropped)
 
-    def status(self, online: bool = True) -> Publication:
-        status = {
-            "state": "online" if online else "offline",
-            "received": self._received,
+    def status(self) -> dict[str, Any]:
+        return {
+            "state": "online",
+            "received": self.received,
             "scored": self._scored,
-            "ignored": self.ingest.ignored,
-            "rejected": self.ingest.rejected,
+            "ignored": self._ignored + self.ingest.ignored,
+            "rejected": self._rejected + self.ingest.rejected,
             "streams": len(self.engine.streams),
             "causes": dict((self.ingest.causes + self._causes).most_common(MOST_LISTED)),
             "unreadable": self.ingest.unreadable()[:MOST_LISTED],
         }
-        return Publication(self.topics.status, msgspec.json.encode(status), qos=1, retain=True)
 
-    def stream_states(self) -> list[Publication]:
-        """Every stream's state again, for a broker that may have lost them."""
-        return [self._state_message(name) for name in self._states]
+    def stream_states(self, earlier: "Pipeline | None" = None) -> list[Publication]:
+        """Every stream's state again, for a broker that may have lost them or holds those of `earlier`."""
+        gone = earlier._states.keys() - self._states.keys() if earlier else ()
+        removals = [Publication(self.topics.stream(name), b"", retain=True) for name in gone]
+        return [*removals, *map(self._state_message, self._states)]
 
     def _silences(self, changes: list[Liveness]) -> Iterable[Alert]:
         for change in changes:

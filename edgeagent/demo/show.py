@@ -34,8 +34,8 @@ def show(faults: int | None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), tempfile.TemporaryDirectory() as name, embedded_broker() as url:
         folder = Path(name)
-        (folder / "agent.toml").write_text(_prepare_model(folder))
-        link = Link(Broker(url=url), ["edgeagent/demo/#"])
+        (folder / "agent.toml").write_text(f'broker.protocol = "3.1.1"\n{_prepare_model(folder)}')
+        link = Link(Broker(url=url, protocol="3.1.1"), ["edgeagent/demo/#"])
         link.require()
         _say(f"A broker is listening at {url}. Starting the agent.")
         with _agent(url, folder) as agent:

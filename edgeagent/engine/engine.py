@@ -23,6 +23,7 @@ class Engine:
         self._groups: dict[tuple[Profile, int, bool], Group] = {}
         self._layouts: dict[str, tuple[str, ...]] = {}  # the channels that each stream's last rows had
         self.streams: dict[str, Stream] = {}
+        self.barred: dict[str, str] = {}  # detectors whose streams go straight to the fallback, and why
 
     def feed(self, runs: Sequence[Rows], keep_scores: bool = False) -> Outcome:
         outcome = Outcome()
@@ -48,6 +49,24 @@ class Engine:
     def rows_seen(self, stream: Stream) -> int:
         return self.group_of(stream).rows_seen(stream) if stream.slot >= 0 else 0
 
+    def profile_of(self, name: str) -> Profile:
+        """How a new stream of this name would be judged."""
+        profile = self._profile_for(name)
+        return self._fallback_for(name) if self._fallback_for and profile.detector.name in self.barred else profile
+
+    def enter(self, name: str, timed: bool) -> Stream:
+        """Make a stream known. It joins a group with its first rows, or from a snapshot."""
+        profile = self.profile_of(name)
+        stream = self.streams[name] = Stream(name, profile, Watch(self._agent, name, profile.name), timed)
+        if self.barred:
+            stream.problem = self.barred.get(self._profile_for(name).detector.name)
+        return stream
+
+    def attend(self, name: str) -> None:
+        """Call it after changing a stream's life cycle or open alerts from outside."""
+        if (stream := self.streams[name]).slot >= 0:
+            self.group_of(stream).attend(stream)
+
     def forget(self, name: str, time: float) -> list[Alert]:
         """Drop a stream and all that was learned of it. Returns its open alerts, resolved."""
         if (stream := self.streams.pop(name, None)) is None:
@@ -64,9 +83,7 @@ class Engine:
     def _admit(self, rows: Rows, outcome: Outcome) -> bool:
         """Make room for a new stream or new channels. Returns whether the rows can be scored."""
         if (stream := self.streams.get(rows.stream)) is None:
-            profile = self._profile_for(rows.stream)
-            watch = Watch(self._agent, rows.stream, profile.name)
-            stream = self.streams[rows.stream] = Stream(rows.stream, profile, watch, rows.timed)
+            stream = self.enter(rows.stream, rows.timed)
         stream.offered |= dict.fromkeys(rows.channels)
         try:
             channels = stream.take_channels()

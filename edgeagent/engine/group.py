@@ -79,6 +79,10 @@ class Group:
         self._free.append(stream.slot)
         stream.slot = -1
 
+    def attend(self, stream: Stream) -> None:
+        self._alerting["busy"][stream.slot] = not stream.watch.lifecycle.idle or "stuck" in stream.watch.open
+        self._alerting["adopting"][stream.slot] = stream.watch.lifecycle.adopting
+
     def rows_seen(self, stream: Stream) -> int:
         return int(self._history.bank["rows"][stream.slot])
 
@@ -184,10 +188,7 @@ class Group:
         for index in np.flatnonzero(attention).tolist():
             stream, count = self.streams[slots[index]], int(take[index])
             scored.alerting[first[index] : first[index] + count] = judge.walk(stream, index, count)
-            self._alerting["busy"][stream.slot] = (
-                not stream.watch.lifecycle.idle or "stuck" in stream.watch.open
-            )
-            self._alerting["adopting"][stream.slot] = stream.watch.lifecycle.adopting
+            self.attend(stream)
         learning = slots[seen <= self._profile.warmup_rows].tolist()
         outcome.changed.update(self.streams[slot].name for slot in learning)
         return take

@@ -1,59 +1,97 @@
 """A connection that keeps itself up, driven from the caller's own thread.
 
-With no network thread there is no lock to deadlock on and no callback that can die unseen, and messages
-are read in bursts, which costs less than half of waking for each.
+With no network thread there is no lock to deadlock on and no callback that can die unseen. Each attempt gets
+a new client, so that paho never sends anything again by itself.
 """
 
 import logging
 import secrets
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Any, NamedTuple
 
-from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
+from paho.mqtt.client import Client, ConnectFlags
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeagent.errors import InputError
 from edgeagent.ingest.harvest import Message
-from edgeagent.mqtt.client import new_client
+from edgeagent.mqtt import troubles
+from edgeagent.mqtt.client import Dialer
+from edgeagent.mqtt.subscription import Subscription
 from edgeagent.mqtt.topics import Publication
+from edgeagent.mqtt.wire import Wire
 from edgeagent.settings import Broker
 
 log = logging.getLogger(__name__)
 
 FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.5, 10.0
-GATHER_SECONDS = 0.02
-# A broker sends only about 20 QoS 1 messages before it waits for our acknowledgements.
-WINDOW_FILLING = 10
-MOST_PER_POLL = 20_000
+ANSWER_SECONDS, TRIAL_SECONDS = 20.0, 3.0  # for the broker's greeting; the latter with 3.1.1 still to try
+GATHER_SECONDS = 0.02  # reading in bursts costs less than waking for each message
+WINDOW_FILLING = 10  # some brokers send only 20 QoS 1 messages before they wait for our acknowledgements
+MOST_PER_POLL, MOST_BYTES_PER_POLL = 20_000, 16_000_000
+BRIEF_SECONDS, BRIEF_CONNECTIONS = 15.0, 3  # so many brief ones in a row point to a twin
+
+
+@dataclass(frozen=True)
+class Session:
+    """Has the broker keep our QoS 1 messages while we are away."""
+
+    client_id: str
+    keep: Callable[[list[Message]], None]  # is given messages before they are acknowledged
+    old_filters: Sequence[str] = ()  # those of the last run
+    echoes: tuple[str, ...] = ()  # how our own topics start
+
+
+class Receipt(NamedTuple):
+    token: Any
+    refusal: str | None
 
 
 class Link:
-    def __init__(self, broker: Broker, filters: Sequence[str] = (), will: Publication | None = None) -> None:
-        self._client, self.address = new_client(broker, f"edgeagent-{secrets.token_hex(6)}")
-        self._filters = filters
+    def __init__(
+        self,
+        broker: Broker,
+        filters: Sequence[str] = (),
+        will: Publication | None = None,
+        session: Session | None = None,
+    ) -> None:
+        client_id = session.client_id if session else f"edgeagent-{secrets.token_hex(6)}"
+        self._dialer, self._session = Dialer(broker, client_id, lasting=bool(session), will=will), session
+        self._subscription = Subscription(filters, session.echoes if session else ())
+        self._wire: Wire | None = None
         self._inbox: list[Message] = []
-        self._windowed = 0
-        self._retry_at, self._retry_seconds = 0.0, FIRST_RETRY_SECONDS
-        self._unconfirmed = 0
+        self._asked: dict[int | None, str] = {}
+        self._unconfirmed: dict[int, tuple[Publication, Any]] = {}
+        self._unsent: list[Publication] = []
+        self._dialed = self._retry_at = 0.0
+        self._retry_seconds, self._largest = FIRST_RETRY_SECONDS, inf
+        self._greeted, self._brief, self._bytes = False, 0, 0
+        self.address = self._dialer.address
         self.ready = False  # connected and subscribed
         self.connections = 0
         self.trouble: str | None = None  # why the link is down
-        if will:
-            self._client.will_set(*will)
-        self._client.on_connect = self._on_connect
-        self._client.on_subscribe = self._on_subscribe
-        self._client.on_disconnect = self._on_disconnect
-        self._client.on_message = self._on_message
-        self._client.on_publish = self._on_publish
+        self.refusal: str | None = (
+            None  # the last subscription or publication that this connection was refused
+        )
+        self.receipts: list[Receipt] = []  # for the caller to take
+        self.behind = self.assured = False  # the last poll left messages waiting; it had some at QoS 1
 
-    def poll(self, seconds: float) -> list[Message]:
-        """Keep the link going for this long, and return the messages that came."""
-        deadline = time.monotonic() + seconds
-        while len(self._inbox) < MOST_PER_POLL:
-            self._turn(max(deadline - time.monotonic(), 0))
-            if time.monotonic() >= deadline:
-                break
+    @property
+    def protocol(self) -> str:
+        return self._dialer.protocol
+
+    def poll(self, seconds: float, most: int = MOST_PER_POLL) -> list[Message]:
+        """Keep the link going for this long, or until about `most` messages have come, and return them."""
+        deadline, self._bytes, self.assured = time.monotonic() + seconds, 0, False
+        while True:
+            self._turn(max(deadline - time.monotonic(), 0), most)
+            self.behind = self._is_full(most)
+            if self.behind or time.monotonic() >= deadline:
+                return self.take()
+
+    def take(self) -> list[Message]:
         messages, self._inbox = self._inbox, []
         return messages
 
@@ -62,85 +100,154 @@ class Link:
         deadline = time.monotonic() + seconds
         while not self.ready:
             if self.trouble or time.monotonic() > deadline:
-                raise InputError(f"{self.address}: {self.trouble or 'no answer from an MQTT broker'}")
+                raise InputError(f"{self.address}: {self.trouble or troubles.NO_ANSWER}")
             self._turn(0.05)
 
-    def publish(self, publication: Publication) -> MQTTMessageInfo:
-        """At QoS 1, a message waits in memory while the link is down."""
-        self._unconfirmed += 1
-        info = self._client.publish(*publication)
-        self._unconfirmed -= bool(info.rc and not publication.qos)
-        return info
+    def publish(self, publication: Publication, token: Any = None) -> None:
+        """With a `token`, the broker's answer comes as a receipt, unless the connection is lost first.
+
+        Without one, a QoS 1 message that is not retained waits in memory while the link is down.
+        """
+        if not (self.ready and self._wire):
+            self._hold(publication, token)
+        elif len(publication.topic.encode()) + len(publication.payload) + 10 > self._largest:
+            self._confirm(publication, token, "over its packet size")
+        elif publication.qos:
+            self._unconfirmed[self._wire.publish(*publication).mid] = publication, token
+        else:
+            self._wire.publish(*publication)
 
     def flush(self, seconds: float, leaving: int = 0) -> bool:
         """Wait until no more than `leaving` publications are unconfirmed. Returns whether that happened."""
         deadline = time.monotonic() + seconds
-        while self._unconfirmed > leaving and time.monotonic() < deadline:
+        while not self._is_flushed(leaving) and time.monotonic() < deadline:
             self._turn(0.05)
-        return self._unconfirmed <= leaving
+        return self._is_flushed(leaving)
+
+    def dial_as(self, other: "Link") -> None:
+        """Stay connected, but use the other's secrets and certificates from now on."""
+        other._dialer.protocol, self._dialer = self.protocol, other._dialer
 
     def close(self) -> None:
-        self._client.on_disconnect = None
-        self._client.disconnect()
+        if wire := self._wire:
+            wire.on_disconnect, self._wire, self.ready = None, None, False
+            wire.disconnect()
 
-    def _turn(self, seconds: float) -> None:
-        if self._client.socket() is None:
+    def _is_flushed(self, leaving: int) -> bool:
+        is_writing = self._wire is not None and self._wire.want_write()
+        return len(self._unconfirmed) + len(self._unsent) <= leaving and not is_writing
+
+    def _is_full(self, most: int) -> bool:
+        return len(self._inbox) >= most or self._bytes >= MOST_BYTES_PER_POLL
+
+    def _turn(self, seconds: float, most: int = MOST_PER_POLL) -> None:
+        if (wire := self._wire) is None:
             self._connect(seconds)
             return
-        start, self._windowed = len(self._inbox), 0
-        failed = self._client.loop(seconds)
-        count = start
-        while not failed and count < (count := len(self._inbox)) < MOST_PER_POLL:
-            failed = self._client.loop_read()
-        if self._client.want_write():
-            self._client.loop_write()
-        if count > start and self._windowed < WINDOW_FILLING:
+        wire.bytes_read = read = 0
+        failed = wire.loop(seconds)
+        while not failed and read < (read := wire.bytes_read) < MOST_BYTES_PER_POLL:
+            failed = wire.loop_read() if len(self._inbox) + len(wire.arrived) < most else failed
+        arrived, wire.arrived, owed = wire.arrived, [], len(wire.owed)
+        self._inbox += arrived
+        self._bytes += wire.bytes_read
+        if arrived and self._session:
+            self._session.keep(arrived)
+        if owed:
+            wire.acknowledge()
+            self.assured = True
+        patience = TRIAL_SECONDS if self._dialer.may_fall_back else ANSWER_SECONDS
+        if (
+            wire is self._wire
+            and not self.ready
+            and time.monotonic() - self._dialed > patience + self._greeted * 20
+        ):
+            self._fail(troubles.NO_ANSWER, try_older=not self._greeted)
+        elif arrived and owed < WINDOW_FILLING and not self._is_full(most):
             time.sleep(min(GATHER_SECONDS, seconds))
 
     def _connect(self, seconds: float) -> None:
         if (wait := self._retry_at - time.monotonic()) > 0:
             time.sleep(min(wait, seconds))
             return
+        wire = self._wire = self._dialer.new_client()
+        wire.on_connect, wire.on_subscribe = self._on_connect, self._on_subscribe
+        wire.on_disconnect, wire.on_publish = self._on_disconnect, self._on_publish
+        wire.wants, self._greeted = self._subscription.wants, False
         try:
-            self._client.reconnect()
+            wire.reconnect()
         except (OSError, UnicodeError) as error:
-            self._complain(f"cannot connect: {getattr(error, 'strerror', None) or error}")
-        self._retry_at = time.monotonic() + self._retry_seconds
+            self._brief = 0
+            self._fail(troubles.cannot_connect(error, self._dialer.encrypted))
+        self._dialed = time.monotonic()
+
+    def _fail(self, trouble: str, try_older: bool = False) -> None:
+        if wire := self._wire:
+            wire.on_disconnect = None
+            if connection := wire.socket():
+                connection.close()
+        self._wire, self.ready = None, False
+        for publication, token in self._unconfirmed.values():
+            self._hold(publication, token)
+        self._unconfirmed = {}
+        if self._dialer.change_protocol(try_older):
+            return
+        self.trouble, self._retry_at = trouble, time.monotonic() + self._retry_seconds
         self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
 
-    def _complain(self, trouble: str) -> None:
-        self.ready, self.trouble = False, trouble
+    def _hold(self, publication: Publication, token: Any) -> None:
+        if publication.qos and not publication.retain and token is None:
+            self._unsent.append(publication)
 
-    def _on_connect(self, client: Client, _: Any, flags: Any, reason: ReasonCode, properties: Any) -> None:
-        if reason.is_failure:
-            self._complain(f"the broker refused the login ({reason}); check the username and password")
-        elif self._filters:
-            # QoS 2 would gain nothing: paho acknowledges it before we have seen the message.
-            client.subscribe([(pattern, 1) for pattern in self._filters])
-        else:
-            self._on_subscribe(client, None, 0, [], None)
+    def _confirm(self, publication: Publication, token: Any, refusal: object) -> None:
+        if refusal:
+            self.refusal = troubles.refused_publication(publication.topic, refusal)
+            log.error("%s", self.refusal)
+        if token is not None:
+            self.receipts.append(Receipt(token, self.refusal if refusal else None))
 
-    def _on_subscribe(
-        self, client: Client, _: Any, mid: int, reasons: list[ReasonCode], properties: Any
+    def _on_connect(
+        self, client: Client, _: Any, flags: ConnectFlags, reason: ReasonCode, given: Any
     ) -> None:
-        for pattern, reason in zip(self._filters, reasons, strict=False):
-            if reason.is_failure:
-                log.error("the broker refused the subscription to %s; check its access rules", pattern)
-        self.ready, self.trouble, self._retry_seconds = True, None, FIRST_RETRY_SECONDS
-        self.connections += 1
+        if reason.is_failure:
+            self._fail(
+                troubles.refused_connection(reason), try_older=reason == "Unsupported protocol version"
+            )
+            return
+        self._dialer.confirm_protocol()
+        self._greeted, self.refusal, self._largest = True, None, getattr(given, "MaximumPacketSize", inf)
+        if self._session and not flags.session_present and (self.connections or self._session.old_filters):
+            log.warning("the broker has not kept our session, so readings sent meanwhile are missing")
+        if self._session and (stale := sorted({*self._session.old_filters} - {*self._subscription.filters})):
+            client.unsubscribe(stale)
+        numbered = self.protocol == "5" and getattr(given, "SubscriptionIdentifierAvailable", True)
+        self._asked = self._subscription.request(client, numbered)
+        self._check_ready()
 
-    def _on_disconnect(self, client: Client, _: Any, flags: Any, reason: ReasonCode, properties: Any) -> None:
-        if self.ready:
-            self._complain("the connection was lost")
-        elif not self.trouble:
-            self._complain("the connection was closed at once; check the port, and whether it needs TLS")
+    def _on_subscribe(self, client: Client, _: Any, mid: int, reasons: list[ReasonCode], given: Any) -> None:
+        if (pattern := self._asked.pop(mid, None)) and reasons[0].is_failure:
+            self.refusal = f"the broker refused the subscription to {pattern}; check its access rules (ACL)"
+            log.error("%s", self.refusal)
+        self._check_ready()
 
-    def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
-        try:
-            self._inbox.append((message.topic, bytes(message.payload), message.retain, time.monotonic()))
-        except UnicodeDecodeError:
-            self._inbox.append(("(not UTF-8)", b"", False, time.monotonic()))
-        self._windowed += message.qos
+    def _check_ready(self) -> None:
+        if not self._asked:
+            self.ready, self.trouble = True, None
+            self.connections += 1
+            if self._brief < BRIEF_CONNECTIONS:
+                self._retry_seconds = FIRST_RETRY_SECONDS
+            unsent, self._unsent = self._unsent, []
+            for publication in unsent:
+                self.publish(publication)
 
-    def _on_publish(self, client: Client, _: Any, mid: int, reason: ReasonCode, properties: Any) -> None:
-        self._unconfirmed -= 1
+    def _on_disconnect(self, client: Client, _: Any, flags: Any, reason: ReasonCode, given: Any) -> None:
+        if not self._greeted:
+            self._fail(troubles.closed_at_once(self._dialer.encrypted), try_older=True)
+            return
+        self._brief = self._brief + 1 if time.monotonic() - self._dialed < BRIEF_SECONDS else 0
+        is_twin = reason == "Session taken over" or (self._session and self._brief >= BRIEF_CONNECTIONS)
+        self._fail(troubles.TAKEN_OVER if is_twin else troubles.LOST)
+
+    def _on_publish(self, client: Client, _: Any, mid: int, reason: ReasonCode, given: Any) -> None:
+        if sent := self._unconfirmed.pop(mid, None):
+            self._confirm(*sent, str(reason) if reason.is_failure else None)

@@ -19,6 +19,8 @@ class Topics:
     def __init__(self, agent: str) -> None:
         self.root = f"edgeagent/{escaped(agent).replace('/', '%2F')}"
         self.status = f"{self.root}/status"
+        self.published = (self.status, f"{self.root}/alerts/", f"{self.root}/streams/")  # how they start
+        self.client_id = f"edgeagent-{quote(agent, safe='')}"
 
     def alerts(self, stream: str) -> str:
         return f"{self.root}/alerts/{escaped(stream)}"

@@ -1,0 +1,154 @@
+"""A pipeline with a memory: decides what goes to the store, and when. Time is an argument here too."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from edgeagent.daemon.pipeline import Pipeline, Step
+from edgeagent.daemon.recovery import recover
+from edgeagent.engine import snapshot
+from edgeagent.ingest import Message
+from edgeagent.settings import Storage
+from edgeagent.store import retention
+from edgeagent.store.store import Store
+
+SPOOL_BYTES = 8_000_000  # a commit comes early when this much has arrived
+# A sweep snapshots every stream that has changed. These bound what a restart has to replay.
+SWEEP_SECONDS = 4 * 3600
+SWEEP_ROWS, SWEEP_ROWS_PER_STREAM = 400_000, 300
+STREAMS_PER_COMMIT = 50  # a sweep is spread out, so that it never holds up an alert for long
+DETECTORS_KEPT = 3  # snapshots of one stream
+INGEST_SECONDS, INGEST_SECONDS_IF_CHANGED = 3600, 300
+RETRY_SECONDS = 10
+
+
+class Keeper:
+    def __init__(self, pipeline: Pipeline, store: Store, storage: Storage, now: float, offset: float) -> None:
+        """Recovers the stored state. `offset` turns the monotonic `now` into wall time."""
+        self.pipeline, self.store, self._storage = pipeline, store, storage
+        self._started = self._committed = self._swept = self._ingest_saved = now
+        self._streams_then = 0
+        self._sweep: list[str] | None = None  # the streams that it has yet to save
+        self._sweep_batch = 0
+        # Streams whose state differs from their snapshot. Add one after changing it other than by rows.
+        self.changed, cleared = recover(pipeline, store, now + offset)
+        self._sweep_wanted = bool(self.changed)
+        store.outbox.add(cleared, now + offset)
+        for messages, then in store.spool.recover(store.batch):
+            arrivals = [(*message[:3], min(message[3] + then - offset, now)) for message in messages]
+            self._take(pipeline.step(arrivals, now, offset, connected=False), now + offset)
+
+    def step(self, messages: Sequence[Message], now: float, offset: float, connected: bool = True) -> Step:
+        """As `Pipeline.step`. The alerts are on disk, and in the outbox, when it returns."""
+        store, step = self.store, self.pipeline.step(messages, now, offset, connected)
+        self._take(step, now + offset)
+        waited = now - self._committed
+        if store.trouble and waited < RETRY_SECONDS:
+            return step
+        if self._sweep is None and self._is_sweep_due(now):
+            self._begin_sweep(now, offset)
+        gathered = bool(store.spool.size or store.journal.unsaved or store.trouble)
+        if (
+            store.is_urgent
+            or self._sweep is not None
+            or store.spool.size > min(SPOOL_BYTES, self._storage.max_bytes / 50)
+            or (gathered and waited >= self._storage.commit_seconds)
+        ):
+            self.commit(now, offset)
+        return step
+
+    def commit(self, now: float, offset: float) -> bool:
+        self._committed = now
+        names = (self._sweep or [])[-STREAMS_PER_COMMIT:]
+        ending = self._sweep is not None and len(names) == len(self._sweep)
+        saving_ingest = ending or self._is_ingest_due(now)
+
+        def also(db: Connection) -> None:
+            if saving_ingest:
+                db.execute(
+                    "INSERT OR REPLACE INTO facts VALUES ('ingest', ?)", (self.pipeline.ingest.save(),)
+                )
+            for name in names:
+                self._save_stream(db, name, now + offset)
+            if ending:
+                self._tidy(db, now + offset)
+
+        if not self.store.commit(also):
+            self._sweep = None
+            return False
+        if saving_ingest:
+            self._ingest_saved, self._streams_then = now, len(self.pipeline.engine.streams)
+        if self._sweep is not None:
+            self.changed.difference_update(names)
+            self._sweep = None if ending else self._sweep[: -len(names)]
+        if ending:
+            self.store.shrink(self._storage)
+        return True
+
+    def save(self, now: float, offset: float) -> bool:
+        """Put everything on disk, so that a start has nothing to replay. Returns whether that worked."""
+        self._begin_sweep(now, offset)
+        while self._sweep is not None:
+            if not self.commit(now, offset):
+                return False
+        return True
+
+    def close(self, now: float, offset: float) -> None:
+        self._take(self.pipeline.finish(now, offset), now + offset)
+        if self.save(now, offset):
+            self.store.spool.clear()
+        else:
+            self.commit(now, offset)  # the alerts may still fit
+
+    def _take(self, step: Step, wall: float) -> None:
+        for name in step.dropped:
+            self.store.forget(name)
+            self.changed.discard(name)
+        self.store.journal.add(step.rows, step.scores)
+        self.changed.update([rows.stream for rows in step.rows])
+        self.store.outbox.add(step.alerts, wall)
+
+    def _is_sweep_due(self, now: float) -> bool:
+        store, streams = self.store, len(self.pipeline.engine.streams)
+        return not store.trouble and (
+            store.lost
+            or self._sweep_wanted
+            or now - self._swept >= SWEEP_SECONDS
+            or store.journal.rows >= max(SWEEP_ROWS, SWEEP_ROWS_PER_STREAM * streams)
+            or store.journal.bytes >= self._storage.max_bytes / 12
+        )
+
+    def _is_ingest_due(self, now: float) -> bool:
+        """Often at first, when rhythms and aliases are being learned, and seldom later."""
+        changed = len(self.pipeline.engine.streams) != self._streams_then
+        longest = INGEST_SECONDS_IF_CHANGED if changed else INGEST_SECONDS
+        return now - self._ingest_saved >= min((now - self._started) / 4, longest)
+
+    def _begin_sweep(self, now: float, offset: float) -> None:
+        if self.store.lost:
+            self.changed.update(streams := self.pipeline.engine.streams)
+            alerts = [alert for stream in streams.values() for alert in stream.watch.open.values()]
+            self.store.outbox.restate(alerts, now + offset)
+        self.store.lost = self._sweep_wanted = False
+        self._sweep, self._sweep_batch, self._swept = sorted(self.changed), self.store.batch, now
+        self.store.journal.turn_page()
+
+    def _save_stream(self, db: Connection, name: str, wall: float) -> None:
+        engine, batch = self.pipeline.engine, self.store.batch
+        self.store.journal.file(db, name, batch, wall, keep=self._storage.history_days > 0)
+        if (stream := engine.streams.get(name)) and stream.slot >= 0:
+            db.execute(
+                "INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)",
+                (name, snapshot.identity(stream.profile), batch, snapshot.save(engine, stream)),
+            )
+            db.execute(
+                "DELETE FROM snapshots WHERE rowid IN"
+                " (SELECT rowid FROM snapshots WHERE stream = ? ORDER BY batch DESC LIMIT -1 OFFSET ?)",
+                (name, DETECTORS_KEPT),
+            )
+
+    def _tidy(self, db: Connection, wall: float) -> None:
+        """Every stream that was in the journal when the sweep began has been filed by now."""
+        db.execute("DELETE FROM journal WHERE batch <= ?", (self._sweep_batch,))
+        db.execute("DELETE FROM filed WHERE batch <= ?", (self._sweep_batch,))
+        self.store.outbox.trim(db)
+        retention.enforce(db, self._storage, wall)

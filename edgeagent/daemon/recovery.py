@@ -1,0 +1,94 @@
+"""Brings a pipeline back to where the last run stopped: snapshots, then the rows since, then open alerts."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from sqlite3 import Connection
+
+import msgspec
+
+from edgeagent.alerts.lifecycle import Lifecycle
+from edgeagent.alerts.message import Alert, moment
+from edgeagent.daemon.pipeline import Pipeline
+from edgeagent.daemon.repeats import Repeats
+from edgeagent.engine import Engine, snapshot
+from edgeagent.rows import Rows
+from edgeagent.store.alerts import open_alerts
+from edgeagent.store.history import latest_filed
+from edgeagent.store.store import Store
+
+log = logging.getLogger(__name__)
+
+PRIMING_ROWS = 2000  # of history, for a detector that has no snapshot of a stream
+STREAMS_AT_ONCE = 200
+
+
+def recover(pipeline: Pipeline, store: Store, wall: float) -> tuple[set[str], list[Alert]]:
+    """Returns the streams that are ahead of their snapshots, and the alerts that could not stay open."""
+    engine = pipeline.engine
+    pipeline.ingest.restore(store.fact("ingest") or b"")
+    stored = store.read(lambda db: db.execute("SELECT DISTINCT stream FROM snapshots").fetchall())
+    names = list(dict.fromkeys([*(name for (name,) in stored), *store.journal.unfiled]))
+    ahead: set[str] = set()
+    causes: Counter[str] = Counter()
+    for start in range(0, len(names), STREAMS_AT_ONCE):
+        runs = []
+        for name in names[start : start + STREAMS_AT_ONCE]:
+            runs += revive(engine, store, name, causes)
+            runs += _unfiled(store, name)
+        # Whatever alerts these rows raise were committed along with them.
+        engine.feed(runs)
+        ahead.update(rows.stream for rows in runs)
+    for cause, count in causes.items():
+        log.warning("%d streams learn from their stored history, not from a snapshot: %s", count, cause)
+    cleared = list(reconcile(engine, engine.streams, store.read(open_alerts), wall))
+    pipeline.resume(Repeats(names, lambda name, count: _unfiled(store, name) or _filed(store, name, count)))
+    return ahead, cleared
+
+
+def revive(engine: Engine, store: Store, name: str, causes: Counter[str]) -> list[Rows]:
+    """Load a stream's snapshot, or else return rows of its history to learn from."""
+    profile = engine.profile_of(name)
+
+    def find(db: Connection) -> bytes | None:
+        query = "SELECT state FROM snapshots WHERE stream = ? AND detector = ?"
+        found = db.execute(query, (name, snapshot.identity(profile))).fetchone()
+        return found[0] if found else None
+
+    cause = "the detector has changed"
+    if content := store.read(find):
+        try:
+            snapshot.restore(engine, name, content)
+            return []
+        except (ValueError, TypeError, msgspec.MsgspecError) as error:
+            cause = str(error)
+    runs = _filed(store, name, max(PRIMING_ROWS, profile.warmup_rows))
+    causes.update([cause] if runs or content else [])
+    return runs
+
+
+def reconcile(engine: Engine, names: Iterable[str], logged: list[Alert], wall: float) -> Iterator[Alert]:
+    """Make the streams' open alerts those that the world was told of, whatever replaying has made of them."""
+    told: dict[str, list[Alert]] = defaultdict(list)
+    for alert in logged:
+        told[alert.stream].append(alert)
+    for name in names:
+        watch = engine.streams[name].watch
+        watch.open, was_firing = {}, watch.lifecycle.firing
+        for alert in told.pop(name, []):
+            if alert.kind in watch.open or (alert.kind == "anomaly" and not was_firing):
+                yield alert.resolved(moment(wall), "cleared")
+            else:
+                watch.open[alert.kind] = alert
+        if was_firing and "anomaly" not in watch.open:
+            watch.lifecycle = Lifecycle()  # it fires anew if the fault is still there
+        engine.attend(name)
+    yield from (alert.resolved(moment(wall), "cleared") for alerts in told.values() for alert in alerts)
+
+
+def _filed(store: Store, name: str, count: int) -> list[Rows]:
+    return store.read(lambda db: latest_filed(db, name, count))
+
+
+def _unfiled(store: Store, name: str) -> list[Rows]:
+    return store.read(lambda db: store.journal.read_unfiled(db, name))

@@ -1,0 +1,55 @@
+"""Subscribes, and picks out of what arrives each wanted message once."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from paho.mqtt.client import Client, topic_matches_sub
+from paho.mqtt.exception import MalformedPacket
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+
+from edgeagent.ingest.limits import ROUTES, TOPIC_CHARACTERS
+
+
+class Subscription:
+    def __init__(self, filters: Sequence[str], echoes: tuple[str, ...]) -> None:
+        """Topics that start with one of `echoes` are our own, coming back."""
+        self.filters, self._echoes = tuple(dict.fromkeys(filters)), echoes
+        self._patterns = [one.split("/", 2)[-1] if one.startswith("$share/") else one for one in self.filters]
+        self._remembered = lru_cache(ROUTES)(self._matching)
+
+    def request(self, client: Client, numbered: bool) -> dict[int | None, str]:
+        """Returns the filters by the packet id that the broker will answer with."""
+        asked = {}
+        for number, pattern in enumerate(self.filters, 1):
+            properties = None
+            if numbered and len(self.filters) > 1:
+                properties = Properties(PacketTypes.SUBSCRIBE)  # type: ignore[no-untyped-call]
+                properties.SubscriptionIdentifier = number
+            # Not QoS 2, whose messages the broker would not send again after a crash of ours.
+            asked[client.subscribe(pattern, 1, properties=properties)[1]] = pattern
+        return asked
+
+    def wants(self, topic: str, properties: bytes) -> bool:
+        """A resumed session may hold filters of old, and MQTT 5 sends a copy for each filter that matches."""
+        if topic.startswith(self._echoes):
+            return False
+        if self.filters == ("#",) or len(topic) > TOPIC_CHARACTERS:
+            return True
+        numbers = self._remembered(topic)
+        if len(numbers) > 1 and len(properties) > 1:
+            return numbers[0] in (_numbers_in(properties) or numbers)
+        return bool(numbers)
+
+    def _matching(self, topic: str) -> tuple[int, ...]:
+        return tuple(number for number, one in enumerate(self._patterns, 1) if topic_matches_sub(one, topic))
+
+
+@lru_cache(16)
+def _numbers_in(packed: bytes) -> list[int]:
+    properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
+    try:
+        properties.unpack(packed)  # type: ignore[no-untyped-call]
+    except (MalformedPacket, ValueError):
+        return []
+    return getattr(properties, "SubscriptionIdentifier", [])
