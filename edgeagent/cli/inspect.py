@@ -30,7 +30,6 @@ def inspect(
     from edgeagent.ingest.recording import read_messages
     from edgeagent.ingest.report import report
     from edgeagent.ingest.survey import Survey
-    from edgeagent.mqtt.listen import listen
     from edgeagent.settings import load_settings
 
     if source and "url" in connection["broker"]:
@@ -40,6 +39,8 @@ def inspect(
     if source:
         messages = read_messages(source, settings.topics, spacing=0)
     else:
+        from edgeagent.mqtt.listen import listen
+
         messages = chain.from_iterable(listen(settings, seconds))
     for message in messages:
         readings = survey.take(message)
