@@ -1,5 +1,6 @@
-"""Walks one stream's scored rows through the alert life cycle."""
+"""Walks a group's scored rows through the alert life cycle. Calm streams cost no Python per row."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,86 +8,132 @@ import numpy as np
 from edgeagent.alerts.explain import Explanation, View, explain_anomaly, explain_breach, explain_stuck
 from edgeagent.alerts.lifecycle import ONSET_ROWS, Change
 from edgeagent.alerts.message import Alert, Reason, Severity, moment
-from edgeagent.api import Batch, Flags, Floats, Kind
+from edgeagent.api import Arrays, Flags, Kind
+from edgeagent.engine.bank import Bank
 from edgeagent.engine.history import History
+from edgeagent.engine.intake import Round
+from edgeagent.engine.profile import Profile
 from edgeagent.engine.scorer import Scorer, Verdict
 from edgeagent.engine.stream import Stream
 
+At = tuple[int, int]  # a stream's index in the round, and a row
+
 
 @dataclass(slots=True)
-class Judge:
-    """One round's results, for all of its streams. The rows are already in `history`."""
+class Case:
+    """One round's results, and the alerts that come of them."""
 
-    scorer: Scorer
-    history: History
-    batch: Batch
+    round: Round
     verdict: Verdict
-    levels: Floats  # (S, T, C) raw values
     frozen: Flags | None  # (S, T, C)
     breached: Flags | None  # (S, T, C)
-    limits: tuple[Floats, Floats] | None  # (S, C) each
     alerts: list[Alert]
 
-    def walk(self, stream: Stream, index: int, count: int) -> Flags:
-        """Take the stream's `count` rows, which are at `index` in the batch. Returns which are alerting."""
+
+def _start(channels: int) -> Arrays:
+    flags = {name: np.array(False) for name in ("busy", "adopting")}
+    return flags | {"low": np.full(channels, -np.inf), "high": np.full(channels, np.inf)}
+
+
+class Judge:
+    def __init__(self, profile: Profile, width: int, scorer: Scorer, history: History) -> None:
+        self._limits = {name.casefold(): limit for name, limit in profile.limits.items()}
+        self._scorer, self._history = scorer, history
+        self.bank = Bank(_start, width)
+
+    def set_limits(self, stream: Stream) -> None:
+        for column, name in enumerate(stream.channels):
+            limit = self._limits.get(name.casefold())
+            self.bank["low"][stream.slot, column] = limit.low if limit else -np.inf
+            self.bank["high"][stream.slot, column] = limit.high if limit else np.inf
+
+    def attend(self, stream: Stream) -> None:
+        self.bank["busy"][stream.slot] = not stream.watch.lifecycle.idle or "stuck" in stream.watch.open
+        self.bank["adopting"][stream.slot] = stream.watch.lifecycle.adopting
+
+    def review(
+        self,
+        round: Round,
+        verdict: Verdict,
+        judged: Flags,
+        streams: Mapping[int, Stream],
+        alerts: list[Alert],
+    ) -> Flags:
+        """Judge rows that are already in the history. Returns which are alerting, (S, T)."""
+        slots, frozen, breached = round.slots, None, None
+        attention = self.bank["busy"][slots] | (verdict.score > 1).any(axis=1)
+        if round.frozen is not None:
+            frozen = round.frozen & judged[:, :, None]
+            attention |= frozen.any(axis=(1, 2))
+        if self._limits:
+            low, high = self.bank["low"][slots, None], self.bank["high"][slots, None]
+            breached = (round.levels < low) | (round.levels > high)
+            attention |= breached.any(axis=(1, 2))
+        case, alerting = Case(round, verdict, frozen, breached, alerts), np.zeros_like(judged)
+        for index in np.flatnonzero(attention).tolist():
+            self._walk(case, streams[slots[index]], index, alerting[index])
+            self.attend(streams[slots[index]])
+        return alerting
+
+    def _walk(self, case: Case, stream: Stream, index: int, alerting: Flags) -> None:
         lifecycle, open_alerts = stream.watch.lifecycle, stream.watch.open
-        first = int(self.history.bank["rows"][stream.slot]) - count
-        breaches, freezes = _any_channel(self.breached, index, count), _any_channel(self.frozen, index, count)
-        scores, times = self.verdict.score[index, :count].tolist(), self.batch.times[index].tolist()
-        alerting = np.zeros(count, bool)
+        first, count = int(case.round.rows[index, 0]), int(case.round.counts[index])
+        breaches, freezes = _any_channel(case.breached, index, count), _any_channel(case.frozen, index, count)
+        scores, times = case.verdict.score[index, :count].tolist(), case.round.batch.times[index].tolist()
         excluded: list[int] = []
         for row, score in enumerate(scores):
             if freezes[row] != ("stuck" in open_alerts):
-                self._toggle_stuck(stream, (index, row))
+                self._toggle_stuck(case, stream, (index, row))
             change = lifecycle.advance(score, times[row], breaches[row], stream.timed, stream.profile.adopt)
             if change is Change.ADOPTING:
                 excluded.clear()
-                self.history.mark(stream.slot, first + row - lifecycle.rows, first + row, normal=True)
+                self._history.mark(stream.slot, first + row - lifecycle.rows, first + row, normal=True)
             elif change is not None:
-                self._announce(stream, (index, row), change)
+                self._announce(case, stream, (index, row), change)
                 if change is Change.FIRED:
-                    self.history.mark(stream.slot, first + row - ONSET_ROWS, first + row, normal=False)
+                    self._history.mark(stream.slot, first + row - ONSET_ROWS, first + row, normal=False)
             if lifecycle.firing or freezes[row]:
                 alerting[row] = True
                 if lifecycle.firing and not lifecycle.adopting:
                     excluded.append(first + row)
-        self.history.bank["unlearned"][stream.slot, np.array(excluded, np.intp) % self.history.length] = False
-        return alerting
+        self._history.bank["unlearned"][stream.slot, np.array(excluded, np.intp) % self._history.length] = (
+            False
+        )
 
-    def _announce(self, stream: Stream, at: tuple[int, int], change: Change) -> None:
-        watch, when = stream.watch, moment(self.batch.times[at], stream.timed)
+    def _announce(self, case: Case, stream: Stream, at: At, change: Change) -> None:
+        watch, when = stream.watch, moment(case.round.batch.times[at], stream.timed)
         if change in (Change.FIRED, Change.ESCALATED):
             severity: Severity = "critical" if watch.lifecycle.critical else "warning"
-            score = max(self.verdict.score[at], 1)
-            self.alerts.append(watch.fire("anomaly", when, score, severity, self._explain(stream, at)))
+            score = max(case.verdict.score[at], 1)
+            case.alerts.append(watch.fire("anomaly", when, score, severity, self._explain(case, stream, at)))
         else:
             reason: Reason = "adopted" if change is Change.ADOPTED else "recovered"
-            self.alerts.append(watch.resolve("anomaly", when, reason))
+            case.alerts.append(watch.resolve("anomaly", when, reason))
 
-    def _toggle_stuck(self, stream: Stream, at: tuple[int, int]) -> None:
-        when = moment(self.batch.times[at], stream.timed)
-        if self.frozen is None or "stuck" in stream.watch.open:
-            self.alerts.append(stream.watch.resolve("stuck", when, "recovered"))
+    def _toggle_stuck(self, case: Case, stream: Stream, at: At) -> None:
+        when = moment(case.round.batch.times[at], stream.timed)
+        if case.frozen is None or "stuck" in stream.watch.open:
+            case.alerts.append(stream.watch.resolve("stuck", when, "recovered"))
         else:
-            view = self._view(stream, at)._replace(parts=self.frozen[at].astype(float))
-            self.alerts.append(stream.watch.fire("stuck", when, 1, "warning", explain_stuck(view)))
+            view = self._view(case, stream, at)._replace(parts=case.frozen[at].astype(float))
+            case.alerts.append(stream.watch.fire("stuck", when, 1, "warning", explain_stuck(view)))
 
-    def _explain(self, stream: Stream, at: tuple[int, int]) -> Explanation:
-        view = self._view(stream, at)
-        if self.limits is None or self.breached is None or not self.breached[at].any():
+    def _explain(self, case: Case, stream: Stream, at: At) -> Explanation:
+        view = self._view(case, stream, at)
+        if case.breached is None or not case.breached[at].any():
             return explain_anomaly(view)
-        low, high = (limit[at[0]] for limit in self.limits)
-        parts = self.breached[at].astype(float)
-        return explain_breach(view._replace(values=self.levels[at], low=low, high=high, parts=parts))
+        low, high = self.bank["low"][stream.slot], self.bank["high"][stream.slot]
+        parts = case.breached[at].astype(float)
+        return explain_breach(view._replace(values=case.round.levels[at], low=low, high=high, parts=parts))
 
-    def _view(self, stream: Stream, at: tuple[int, int]) -> View:
-        evidence, values = self.verdict.evidence, self.batch.values[at]
+    def _view(self, case: Case, stream: Stream, at: At) -> View:
+        evidence, batch = case.verdict.evidence, case.round.batch
         low, high = (
-            np.where(np.isfinite(bound), bound, values)
-            for bound in self.scorer.expected_range(stream.slot, evidence, at)
+            np.where(np.isfinite(bound), bound, batch.values[at])
+            for bound in self._scorer.expected_range(stream.slot, evidence, at)
         )
         parts = np.nan_to_num(evidence.parts[at].astype(float), posinf=1e30).clip(min=0)
-        return View(stream.channels, values, low, high, parts, self.batch.kinds[at[0]] == Kind.COUNTER)
+        return View(stream.channels, batch.values[at], low, high, parts, batch.kinds[at[0]] == Kind.COUNTER)
 
 
 def _any_channel(flags: Flags | None, index: int, count: int) -> list[bool]:

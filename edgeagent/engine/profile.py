@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from edgeagent.api import Arrays, Detector
+from edgeagent.engine.bank import Ints
 from edgeagent.errors import InputError
 from edgeagent.settings import Limits
 
 LEAST_CALIBRATION_ROWS = 10
+AGE_PER_INTERVAL = 16  # the learning interval doubles when a stream is this many doubled intervals old
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,3 +47,22 @@ class Profile:
     @property
     def calibrates(self) -> bool:
         return self.warmup_rows - self.calibrate_from >= LEAST_CALIBRATION_ROWS
+
+    @property
+    def longest_interval(self) -> int:
+        return max(self.detector.learn_every, self.detector.learn_every_at_most)
+
+    def interval(self, rows: Ints) -> Ints:
+        """Rows between learning points, for streams that have seen this many."""
+        shortest = self.detector.learn_every
+        doublings = np.log2(np.maximum(rows // (AGE_PER_INTERVAL * shortest), 1)).astype(np.intp)
+        interval: Ints = np.minimum(shortest << doublings, self.longest_interval)
+        return interval
+
+    def until_learning(self, rows: Ints) -> Ints:
+        """Rows to the next learning point. The end of a warm-up is one too."""
+        interval, until_ready = self.interval(rows), self.warmup_rows - rows
+        until = interval - rows % interval
+        if self.channels is not None and not self.calibrates:
+            return until
+        return np.where(until_ready > 0, np.minimum(until, until_ready), until)

@@ -17,18 +17,23 @@ def start(channels: int) -> Arrays:
         "repeats": np.zeros(channels, np.int64),  # of the present value, so far
         "longest_pause": np.zeros(channels, np.int64),
         "all_repeats": np.zeros(channels, np.int64),  # in pauses that have ended
+        "stale_after": np.zeros(channels, np.int64),
         "limit": np.full(channels, NEVER),
         "lowest": np.full(channels, np.inf),
         "highest": np.full(channels, -np.inf),
     }
 
 
-def find(readings: Readings, state: State) -> Flags | None:
-    """Which channels are stuck at each row, (S, T, C), or None if none is."""
+def find(readings: Readings, state: State) -> tuple[Flags | None, Flags | None]:
+    """Which readings are stale, and which are stuck: (S, T, C) each, or None for none.
+
+    A reading is stale well before it is stuck. Detectors get it as missing, or a sensor that froze off its
+    mean would raise an anomaly as well.
+    """
     # Resting at exactly 0 is what solar power, flows and idle motors do.
     repeated = readings.arrived & ~readings.moved & (readings.levels != 0)
     if not repeated.any() and not state["repeats"].any():
-        return None
+        return None, None
     earlier = state["repeats"][:, None]
     count = np.cumsum(repeated, axis=1) + earlier
     repeats = count - np.maximum.accumulate(np.where(readings.moved, count, 0), axis=1)
@@ -38,12 +43,12 @@ def find(readings: Readings, state: State) -> Flags | None:
     state["longest_pause"] = np.maximum(state["longest_pause"], ended.max(axis=1))
     state["all_repeats"] += ended.sum(axis=1)
     state["repeats"] = repeats[:, -1]
-    frozen: Flags = repeats >= limit
-    if not frozen.any():
-        return None
+    stale: Flags = repeats >= np.where(limit < NEVER, state["stale_after"][:, None], NEVER)
+    if not stale.any():
+        return None, None
     # At the end of its range a sensor is saturated, like humidity in fog, and not broken.
-    frozen &= (readings.levels > state["lowest"][:, None]) & (readings.levels < state["highest"][:, None])
-    return frozen
+    stale &= (readings.levels > state["lowest"][:, None]) & (readings.levels < state["highest"][:, None])
+    return stale, stale & (repeats >= limit)
 
 
 def settle(state: State, channels: State, recent: Floats, present: Flags) -> None:
@@ -51,5 +56,6 @@ def settle(state: State, channels: State, recent: Floats, present: Flags) -> Non
     noisy = (moves >= LEAST_READINGS) & (moves >= NOISY_SHARE * (moves + state["all_repeats"]))
     limit = np.maximum(LEAST_REPEATS, TIMES_LONGEST_PAUSE * state["longest_pause"])
     state["limit"] = np.where(noisy & (channels["kind"] == Kind.GAUGE), limit, NEVER)
+    state["stale_after"] = state["longest_pause"] + 2
     state["lowest"] = np.minimum(state["lowest"], np.where(present, recent, np.inf).min(axis=1))
     state["highest"] = np.maximum(state["highest"], np.where(present, recent, -np.inf).max(axis=1))
