@@ -52,7 +52,11 @@ class Engine:
     def profile_of(self, name: str) -> Profile:
         """How a new stream of this name would be judged."""
         profile = self._profile_for(name)
-        return self._fallback_for(name) if self._fallback_for and profile.detector.name in self.barred else profile
+        return (
+            self._fallback_for(name)
+            if self._fallback_for and profile.detector.name in self.barred
+            else profile
+        )
 
     def enter(self, name: str, timed: bool) -> Stream:
         """Make a stream known. It joins a group with its first rows, or from a snapshot."""
