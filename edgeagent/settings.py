@@ -69,6 +69,23 @@ class Storage(Section, frozen=True):
         return self.max_mb * 10**6
 
 
+class Route(Section, frozen=True):
+    """Which alerts go to one sink."""
+
+    url: str | None = None
+    url_file: str | None = None
+    sink: str | None = None  # by default the URL tells
+    options: dict[str, Any] = field(default_factory=dict)
+    severity: Literal["warning", "critical"] = "warning"
+    topics: Annotated[tuple[str, ...], Meta(min_length=1)] = ("#",)
+    gather_seconds: Annotated[float, Meta(ge=0, le=3600)] = 10
+    remind_minutes: Annotated[float, Meta(ge=0)] = 240
+
+    def __post_init__(self) -> None:
+        if self.url and self.url_file:
+            raise ValueError("give url or url_file, not both")
+
+
 class Settings(StreamSettings, frozen=True):
     """The whole file. Stream settings at its top level hold for every stream."""
 
@@ -79,6 +96,11 @@ class Settings(StreamSettings, frozen=True):
     device: Literal["cpu", "cuda"] = "cpu"
     max_streams: Annotated[int, Meta(ge=1)] = 10_000
     sparkplug_rebirth: bool = False
+    home_assistant: bool = False
+    home_assistant_prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*\Z")] = "homeassistant"
+    score_seconds: Annotated[float, Meta(gt=0)] | None = None
+    heartbeat_seconds: Annotated[float, Meta(ge=2)] = 60
+    notify: dict[str, Route] = field(default_factory=dict)
     broker: Broker = Broker()
     storage: Storage = Storage()
     streams: dict[str, dict[str, Any]] = field(default_factory=dict)  # topic filter to overrides
@@ -100,7 +122,7 @@ class Settings(StreamSettings, frozen=True):
 
 # Choosing a detector or model drops the choice, and the options, that it overrides.
 ANOTHER_DETECTOR: dict[str, Any] = {"detector": "auto", "model": None, "options": {}}
-PATH_KEYS = ("model", "state_dir", "password_file", "ca_file", "cert_file", "key_file")
+PATH_KEYS = ("model", "state_dir", "password_file", "ca_file", "cert_file", "key_file", "url_file")
 
 
 def load_settings(path: Path | None = None, **overrides: Any) -> Settings:
@@ -144,7 +166,8 @@ def _read_table(path: Path) -> dict[str, Any]:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     # A service's working folder is nothing that its user thinks about, so paths start from the file.
-    for section in (table, table.get("broker", {}), *table.get("streams", {}).values()):
+    named = [*table.get("streams", {}).values(), *table.get("notify", {}).values()]
+    for section in (table, table.get("broker", {}), *named):
         for key in section.keys() & PATH_KEYS:
             section[key] = str(path.parent / Path(section[key]).expanduser())
     return table
@@ -161,15 +184,16 @@ def _checked(table: Mapping[str, Any]) -> Settings:
     settings = convert(table, Settings)
     if not settings.topics:
         raise InputError('topics: the list is empty; "#" means every topic')
-    for pattern in (*settings.topics, *settings.streams):
-        _check_filter(pattern)
+    routed = [pattern for route in settings.notify.values() for pattern in route.topics]
+    for pattern in (*settings.topics, *settings.streams, *routed):
+        check_filter(pattern)
     for stream in (settings, *(settings.with_tables([pattern]) for pattern in settings.streams)):
         if stream.model and stream.detector != "auto":
             raise InputError("give a detector or a model, not both: a model names its own detector")
     return settings
 
 
-def _check_filter(pattern: str) -> None:
+def check_filter(pattern: str) -> None:
     levels = pattern.split("/")
     if (
         not pattern

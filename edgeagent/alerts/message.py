@@ -28,6 +28,7 @@ class Finding(msgspec.Struct, frozen=True):
 class Alert(msgspec.Struct, frozen=True, kw_only=True):
     schema: int = 1
     id: str
+    incident: str = ""  # shared by alerts that start together; set before the first message goes out
     agent: str
     stream: str
     kind: AlertKind

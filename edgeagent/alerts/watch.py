@@ -22,6 +22,7 @@ class Watch:
         started = self.open[kind].started if kind in self.open else at
         alert = self.open[kind] = Alert(
             id=alert_id(self.agent, self.stream, kind, started),
+            incident=self.open[kind].incident if kind in self.open else "",
             agent=self.agent,
             stream=self.stream,
             kind=kind,

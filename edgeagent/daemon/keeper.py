@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 
 from edgeagent.daemon.pipeline import Pipeline, Step
-from edgeagent.daemon.recovery import recover
+from edgeagent.daemon.recovery import hand_over, recover
 from edgeagent.engine import snapshot
 from edgeagent.ingest import Message
 from edgeagent.settings import Storage
 from edgeagent.store import retention
 from edgeagent.store.store import Store
 
-SPOOL_BYTES = 8_000_000  # a commit comes early when this much has arrived
+SPOOL_BYTES = 4_000_000  # a commit comes early when this much has arrived
 # A sweep snapshots every stream that has changed. These bound what a restart has to replay.
-SWEEP_SECONDS = 4 * 3600
-SWEEP_ROWS, SWEEP_ROWS_PER_STREAM = 400_000, 300
+SWEEP_SECONDS = 6 * 3600
+SWEEP_ROWS, SWEEP_ROWS_PER_STREAM = 400_000, 360
 STREAMS_PER_COMMIT = 50  # a sweep is spread out, so that it never holds up an alert for long
 DETECTORS_KEPT = 3  # snapshots of one stream
 INGEST_SECONDS, INGEST_SECONDS_IF_CHANGED = 3600, 300
@@ -106,6 +106,12 @@ class Keeper:
         self.store.journal.add(step.rows, step.scores)
         self.changed.update([rows.stream for rows in step.rows])
         self.store.outbox.add(step.alerts, wall)
+        for name in step.failed:
+            self.store.outbox.add(hand_over(self.pipeline.engine, self.store, name, wall), wall)
+        if step.failed:
+            step.publications.extend(self.pipeline.changed_states(set(step.failed)))
+        if self.pipeline.incidents.changed:
+            self.store.put_fact("incidents", self.pipeline.incidents.save())
 
     def _is_sweep_due(self, now: float) -> bool:
         store, streams = self.store, len(self.pipeline.engine.streams)
@@ -147,8 +153,6 @@ class Keeper:
             )
 
     def _tidy(self, db: Connection, wall: float) -> None:
-        """Every stream that was in the journal when the sweep began has been filed by now."""
-        db.execute("DELETE FROM journal WHERE batch <= ?", (self._sweep_batch,))
-        db.execute("DELETE FROM filed WHERE batch <= ?", (self._sweep_batch,))
+        self.store.journal.discard(db, self._sweep_batch)
         self.store.outbox.trim(db)
         retention.enforce(db, self._storage, wall)

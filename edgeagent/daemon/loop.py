@@ -19,6 +19,8 @@ from edgeagent.daemon.pipeline import Pipeline
 from edgeagent.daemon.supervisor import Supervisor, set_aside_culprits
 from edgeagent.errors import InputError
 from edgeagent.ingest import Message
+from edgeagent.integrations.heartbeat import Heartbeat
+from edgeagent.integrations.scores import Scores
 from edgeagent.mqtt.link import Link, Session
 from edgeagent.mqtt.topics import Publication
 from edgeagent.settings import Settings
@@ -29,7 +31,6 @@ from edgeagent.store.store import Store
 log = logging.getLogger(__name__)
 
 BATCH_SECONDS = 0.25  # longer is cheaper per message, and delays alerts by as much
-STATUS_SECONDS = 2.0
 FAREWELL_SECONDS = 3.0
 
 
@@ -69,7 +70,7 @@ class Daemon:
         self.link = self._new_link(settings, pipeline)
         self._resume(pipeline)
         self._overload = Overload()
-        self._status, self._status_due = b"", 0.0
+        self.heartbeat = Heartbeat(self.status(), time.monotonic(), time.time())
         self._link_seen: tuple[Link, int, str | None] | None = None
         self._control = Control(self.folder)
         self._control.commands |= {"status": self.status, "commit": self.commit, "restore": self.restore}
@@ -84,17 +85,16 @@ class Daemon:
         self._step(admitted)
         self._control.answer()
         now = time.monotonic()
-        if link.ready and now >= self._status_due:
-            self._status_due = now + STATUS_SECONDS
-            if (status := self._status_message(self.status())).payload != self._status:
-                link.publish(status)
-                self._status = status.payload
+        heartbeat, period = self.heartbeat, self.settings.heartbeat_seconds
+        if heartbeat.is_due(now) and heartbeat.take(self.status(), now, time.time(), period):
+            link.publish(self._status_message(heartbeat.latest))
         self._supervisor.progress(now)
 
     def status(self) -> dict[str, Any]:
         store, link = self.store, self.link
         problems = [link.trouble, link.refusal, store.trouble, store.notice, *self._set_aside.values()]
         return self.pipeline.status() | {
+            "connected": link.ready,
             "protocol": link.protocol,
             "unsent": store.read(store.outbox.count),
             "unsent_dropped": store.outbox.dropped,
@@ -144,12 +144,15 @@ class Daemon:
         for alert in step.alerts:
             log.info("%s", alert.to_line())
         self._courier.send(link, now)
-        for publication in step.publications:
+        scores = self._scores.take(step.rows, step.scores, now) if self._scores else []
+        for publication in (*step.publications, *scores):
             link.publish(publication)
 
     def _resume(self, pipeline: Pipeline, earlier: Pipeline | None = None) -> None:
         self.keeper = Keeper(pipeline, self.store, self.settings.storage, *clock())
         self.pipeline, self._courier = pipeline, Courier(self.store, pipeline.topics)
+        seconds = self.settings.score_seconds
+        self._scores = Scores(pipeline.topics, seconds) if seconds else None
         if earlier:
             pipeline.count_on(earlier)
             for publication in pipeline.stream_states(earlier):
@@ -191,7 +194,8 @@ class Daemon:
     def _leave_broker(self) -> None:
         self._settle()
         # A clean disconnect sends no last will.
-        self.link.publish(self._status_message(self.status() | {"state": "offline"}))
+        status = self.heartbeat.stamped(self.status(), time.monotonic(), time.time())
+        self.link.publish(self._status_message(status | {"state": "offline", "connected": False}))
         self._settle()
         self.link.close()
 
@@ -211,7 +215,7 @@ class Daemon:
             self._supervisor.notify(f"STATUS=reading {link.address}")
             if self.store.fact("filters") != (filters := msgspec.json.encode(settings.topics)):
                 self.store.put_fact("filters", filters)
-            self._status, self._status_due = b"", 0.0
+            self.heartbeat.hurry()
             for publication in self.pipeline.stream_states():
                 link.publish(publication)
 

@@ -3,11 +3,13 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
 
 from edgeagent.alerts.explain import Explanation
+from edgeagent.alerts.incidents import Incidents
 from edgeagent.alerts.message import Alert, moment
 from edgeagent.api import Floats
 from edgeagent.daemon.repeats import Repeats
@@ -32,6 +34,7 @@ class Step(NamedTuple):
     rows: list[Rows]
     scores: list[Floats]  # for each of `rows`
     dropped: list[str]  # streams that are no longer watched
+    failed: list[str]  # streams whose detector was set aside
 
 
 class Pipeline:
@@ -43,10 +46,16 @@ class Pipeline:
             build_engine(settings),
         )
         self.engine.barred = barred or {}
+        self.incidents = Incidents(self.engine.watch_of)
         self._repeats = Repeats()
         self.received = self._scored = self._ignored = self._rejected = 0
         self._causes: Counter[str] = Counter()
         self._states: dict[str, dict[str, Any]] = {}  # as last published
+
+    @property
+    def states(self) -> dict[str, dict[str, Any]]:
+        """What each stream's topic says."""
+        return self._states
 
     def step(
         self, messages: Sequence[Message], now: float, epoch_offset: float, connected: bool = True
@@ -64,7 +73,7 @@ class Pipeline:
         self._repeats = repeats
         for name, stream in self.engine.streams.items():
             self.ingest.resume(name, tuple(stream.offered), "silent" in stream.watch.open)
-        list(self._changed_states(set(self.engine.streams)))
+        list(self.changed_states(set(self.engine.streams)))
 
     def count_on(self, earlier: "Pipeline") -> None:
         """Continue the counts of the pipeline that this one replaces."""
@@ -87,9 +96,11 @@ class Pipeline:
             alerts += self.engine.forget(name, wall)
             if self._states.pop(name, None):
                 publications.append(Publication(self.topics.stream(name), b"", retain=True))
+        alerts = self._with_incidents(alerts)
         unshown = {rows.stream for rows in runs} - self._states.keys()
-        publications += self._changed_states(outcome.changed | unshown | {alert.stream for alert in alerts})
-        return Step(alerts, publications, runs, [one.score for one in outcome.scored], harvest.dropped)
+        publications += self.changed_states(outcome.changed | unshown | {alert.stream for alert in alerts})
+        scores = [scored.score for scored in outcome.scored]
+        return Step(alerts, publications, runs, scores, harvest.dropped, list(outcome.failed))
 
     def status(self) -> dict[str, Any]:
         return {
@@ -100,6 +111,7 @@ class Pipeline:
             "rejected": self._rejected + self.ingest.rejected,
             "streams": len(self.engine.streams),
             "causes": dict((self.ingest.causes + self._causes).most_common(MOST_LISTED)),
+            "set_aside": dict(islice(self.engine.demoted.items(), MOST_LISTED)),
             "unreadable": self.ingest.unreadable()[:MOST_LISTED],
         }
 
@@ -121,7 +133,12 @@ class Pipeline:
             else:
                 yield stream.watch.resolve("silent", moment(change.time), "recovered")
 
-    def _changed_states(self, names: set[str]) -> Iterable[Publication]:
+    def _with_incidents(self, alerts: list[Alert]) -> list[Alert]:
+        """Streams that stop together are noticed at different times, each after its own patience."""
+        stops = {one.id: self.ingest.stopped_between(one.stream) for one in alerts if one.kind == "silent"}
+        return self.incidents.group(alerts, {alert: span for alert, span in stops.items() if span})
+
+    def changed_states(self, names: set[str]) -> Iterable[Publication]:
         for name in sorted(names & self.engine.streams.keys()):
             stream, shown = self.engine.streams[name], self._states.get(name)
             if (shown or self.ingest.established(name)) and (state := self._state_of(stream)) != shown:

@@ -27,6 +27,7 @@ def recover(pipeline: Pipeline, store: Store, wall: float) -> tuple[set[str], li
     """Returns the streams that are ahead of their snapshots, and the alerts that could not stay open."""
     engine = pipeline.engine
     pipeline.ingest.restore(store.fact("ingest") or b"")
+    pipeline.incidents.restore(store.fact("incidents") or b"[]")
     stored = store.read(lambda db: db.execute("SELECT DISTINCT stream FROM snapshots").fetchall())
     names = list(dict.fromkeys([*(name for (name,) in stored), *store.journal.unfiled]))
     ahead: set[str] = set()
@@ -37,7 +38,8 @@ def recover(pipeline: Pipeline, store: Store, wall: float) -> tuple[set[str], li
             runs += revive(engine, store, name, causes)
             runs += _unfiled(store, name)
         # Whatever alerts these rows raise were committed along with them.
-        engine.feed(runs)
+        for name in engine.feed(runs).failed:
+            hand_over(engine, store, name, wall)
         ahead.update(rows.stream for rows in runs)
     for cause, count in causes.items():
         log.warning("%d streams learn from their stored history, not from a snapshot: %s", count, cause)
@@ -65,6 +67,19 @@ def revive(engine: Engine, store: Store, name: str, causes: Counter[str]) -> lis
     runs = _filed(store, name, max(PRIMING_ROWS, profile.warmup_rows))
     causes.update([cause] if runs or content else [])
     return runs
+
+
+def hand_over(engine: Engine, store: Store, name: str, wall: float) -> list[Alert]:
+    """Spare the detector that took over a stream its warm-up. Returns the alerts that could not stay open."""
+    stream = engine.streams.get(name)
+    if stream is None or stream.profile is engine.profile_of(name):
+        return []
+    told = list(stream.watch.open.values())
+    engine.forget(name, wall)
+    engine.demoted[name] = stream.problem or ""
+    unsaved = [rows for rows, _ in store.journal.unsaved.get(name, ())]
+    engine.feed([*revive(engine, store, name, Counter()), *_unfiled(store, name), *unsaved])
+    return list(reconcile(engine, engine.streams.keys() & {name}, told, wall))
 
 
 def reconcile(engine: Engine, names: Iterable[str], logged: list[Alert], wall: float) -> Iterator[Alert]:

@@ -24,6 +24,7 @@ class Engine:
         self._layouts: dict[str, tuple[str, ...]] = {}  # the channels that each stream's last rows had
         self.streams: dict[str, Stream] = {}
         self.barred: dict[str, str] = {}  # detectors whose streams go straight to the fallback, and why
+        self.demoted: dict[str, str] = {}  # single streams that do
 
     def feed(self, runs: Sequence[Rows], keep_scores: bool = False) -> Outcome:
         outcome = Outcome()
@@ -46,24 +47,24 @@ class Engine:
         outcome.changed.update(alert.stream for alert in outcome.alerts)
         return outcome
 
+    def watch_of(self, name: str) -> Watch | None:
+        return self.streams[name].watch if name in self.streams else None
+
     def rows_seen(self, stream: Stream) -> int:
         return self.group_of(stream).rows_seen(stream) if stream.slot >= 0 else 0
 
     def profile_of(self, name: str) -> Profile:
         """How a new stream of this name would be judged."""
         profile = self._profile_for(name)
-        return (
-            self._fallback_for(name)
-            if self._fallback_for and profile.detector.name in self.barred
-            else profile
-        )
+        is_aside = name in self.demoted or profile.detector.name in self.barred
+        return self._fallback_for(name) if is_aside and self._fallback_for else profile
 
     def enter(self, name: str, timed: bool) -> Stream:
         """Make a stream known. It joins a group with its first rows, or from a snapshot."""
         profile = self.profile_of(name)
         stream = self.streams[name] = Stream(name, profile, Watch(self._agent, name, profile.name), timed)
-        if self.barred:
-            stream.problem = self.barred.get(self._profile_for(name).detector.name)
+        if self.barred or self.demoted:
+            stream.problem = self.demoted.get(name) or self.barred.get(self._profile_for(name).detector.name)
         return stream
 
     def attend(self, name: str) -> None:
@@ -73,6 +74,7 @@ class Engine:
 
     def forget(self, name: str, time: float) -> list[Alert]:
         """Drop a stream and all that was learned of it. Returns its open alerts, resolved."""
+        self.demoted.pop(name, None)
         if (stream := self.streams.pop(name, None)) is None:
             return []
         self._leave(stream)

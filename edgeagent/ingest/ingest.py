@@ -81,6 +81,14 @@ class Ingest:
         known = self._roster.streams.get(stream)
         return known.health.rhythm.period() if known else None
 
+    def stopped_between(self, stream: str) -> tuple[float, float] | None:
+        """If it has stopped, the wall times of its last reading and of the first that it missed."""
+        known, shared = self._roster.streams.get(stream), self._roster.shared
+        if not (known and known.health.stopped):
+            return None
+        heard = max(known.health.heard, shared.listening_since) + shared.epoch_offset
+        return heard, heard + known.health.rhythm.mean_gap()
+
     def established(self, stream: str) -> bool:
         """False for what may be a one-off id."""
         return self._roster.established(stream)

@@ -19,7 +19,8 @@ class Topics:
     def __init__(self, agent: str) -> None:
         self.root = f"edgeagent/{escaped(agent).replace('/', '%2F')}"
         self.status = f"{self.root}/status"
-        self.published = (self.status, f"{self.root}/alerts/", f"{self.root}/streams/")  # how they start
+        # How the topics that we publish start.
+        self.published = (self.status, *(f"{self.root}/{part}/" for part in ("alerts", "streams", "scores")))
         self.client_id = f"edgeagent-{quote(agent, safe='')}"
 
     def alerts(self, stream: str) -> str:
@@ -27,6 +28,9 @@ class Topics:
 
     def stream(self, stream: str) -> str:
         return f"{self.root}/streams/{escaped(stream)}"
+
+    def score(self, stream: str) -> str:
+        return f"{self.root}/scores/{escaped(stream)}"
 
 
 def escaped(name: str) -> str:

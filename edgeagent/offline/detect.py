@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from edgeagent.alerts.incidents import Incidents
 from edgeagent.alerts.message import Alert
 from edgeagent.engine import Scored
 from edgeagent.errors import InputError
@@ -29,6 +30,7 @@ class FileRun:
     def __init__(self, settings: Settings, reading: ReadOptions) -> None:
         self._settings, self._reading = settings, reading
         self._engine = build_engine(settings)
+        self._incidents = Incidents(self._engine.watch_of)
         self._refused: dict[str, str] = {}
         self.rows = self.rows_scored = self.exit_status = 0
         self.alert_ids: set[str] = set()
@@ -65,7 +67,7 @@ class FileRun:
         self.rows_scored += outcome.rows_scored
         self.alert_ids.update(alert.id for alert in outcome.alerts)
         alerts: dict[str, list[Alert]] = {}
-        for alert in outcome.alerts:
+        for alert in self._incidents.group(outcome.alerts):
             alerts.setdefault(alert.stream, []).append(alert)
         scored = iter(outcome.scored)
         for pieces in chunks:
