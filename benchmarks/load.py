@@ -1,4 +1,4 @@
-"""The standard load and its variants: a broker on loopback, a publisher, and a subscriber that is measured."""
+"""The standard load and its variants: a broker on loopback, and a publisher."""
 
 import getpass
 import json

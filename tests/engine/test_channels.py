@@ -30,7 +30,9 @@ def test_a_counters_mishap_is_no_fault(mishap):
 @pytest.mark.parametrize("trained", [False, True])
 def test_a_counter_at_triple_rate_fires(trained, tmp_path):
     steps = rises()
-    judging = {"model": tta_bundle(tmp_path / "m", beside(np.cumsum(steps[::-1])))} if trained else {}
+    judging = (
+        {"model": tta_bundle(tmp_path / "m", beside(np.cumsum(steps[::-1]), "energy"))} if trained else {}
+    )
     steps[800:] *= 3
     alerts = detect(beside(90_000 + np.cumsum(steps), "energy"), **judging).alerts
     assert len({alert.id for alert in alerts}) == 1
