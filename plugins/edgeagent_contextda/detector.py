@@ -30,16 +30,15 @@ class ContexTDA(Detector):
     name = "contextda"
     options_type = ContexTDAOptions
     trained = True
-    margin = 2.0
 
     options: ContexTDAOptions
     model: Model
 
     def __init__(self, options: ContexTDAOptions, model: Model) -> None:
         super().__init__(options, model)
-        self.context = LEAD + options.longest - 1
+        self.context = LEAD + options.window - 1
         self.lengths = np.array(options.lengths)
-        self.frame = Frame(model.arrays["drifts"], model.arrays["jitter"], options.relative)
+        self.frame = Frame(model.arrays["drifts"], model.arrays["scales"])
 
     @classmethod
     def trainer(cls, options: ContexTDAOptions) -> Trainer:
@@ -48,14 +47,14 @@ class ContexTDA(Detector):
         return ContexTDATrainer(options)
 
     def start(self, channels: int) -> Arrays:
-        return {"choice": np.array(self.lengths.argmax())}
+        return {"choice": np.array(len(self.lengths) - 1)}
 
     def score(self, batch: Batch, state: State) -> Evidence:
         streams, rows, channels = batch.values.shape
-        longest = self.options.longest
-        views, drift = self.frame.views(batch.history)
-        windows = sliding_window_view(views, longest, axis=1)[..., ::-1].swapaxes(2, 3)
-        window = np.ascontiguousarray(windows).reshape(streams * rows, longest, -1)
+        longest = self.options.window
+        views, origins = self.frame.views(batch.history)
+        windows = sliding_window_view(views.reshape(*views.shape[:2], -1), longest, axis=1)
+        window = np.ascontiguousarray(windows[..., ::-1].swapaxes(2, 3)).reshape(streams * rows, longest, -1)
 
         # Coding every length up front is what frees the policy from going a row at a time.
         [codes] = self.model.run("encoder", window=window)
@@ -65,12 +64,14 @@ class ContexTDA(Detector):
         errors, rebuilt = self.model.run("decoder", code=code, window=window, lengths=lengths)
         [odds] = self.model.run("classifier", code=code)
 
-        parts = errors.reshape(streams, rows, -1, channels).mean(axis=2)
-        error, odds = parts.mean(axis=2), odds.reshape(streams, rows, -1)
+        errors, odds = errors.reshape(streams, rows, -1, channels), odds.reshape(streams, rows, -1)
+        error = errors.mean(axis=(2, 3))
+        # Each channel is explained by the view in which it strays most.
+        estimates = origins[:, -rows:] + rebuilt.reshape(errors.shape) * self.frame.scales
         return Evidence(
-            score=np.hypot(combine(error, odds, self.options), self.model.arrays["allowance"]),
-            parts=parts,
-            expected=drift[:, -rows:] + rebuilt.reshape(streams, rows, -1)[..., :channels],
+            score=combine(error, odds, self.options) + self.model.arrays["allowance"],
+            parts=errors.sum(axis=2),
+            expected=np.where(errors[:, :, 0] >= errors[:, :, -1], estimates[:, :, 0], estimates[:, :, -1]),
             carry={"choice": path[:, 1:]},
             details={
                 "window": lengths.reshape(streams, rows),

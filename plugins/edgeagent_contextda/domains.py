@@ -24,7 +24,7 @@ LARGEST_VALUE = 1e6  # keeps squares finite in float32
 class Domain:
     """Runs of one machine's rows, end to end."""
 
-    views: Floats  # (rows, views * C)
+    views: Floats  # (rows, views, C)
     faulty: Flags
     weights: Floats  # of each row in the classifier's loss; 0 where there is no label
     planted: Flags  # rows of a copy with synthetic faults
@@ -35,7 +35,7 @@ Run = tuple[Floats, Flags, Floats, Flags]  # the first four fields of a `Domain`
 
 
 def _least_run(options: ContexTDAOptions) -> int:
-    return LEAD + options.longest + EPISODE
+    return LEAD + options.window + EPISODE
 
 
 def check(job: Training, options: ContexTDAOptions) -> None:
@@ -114,12 +114,12 @@ def _runs(
     count = len(rows) - LEAD
     yield frame.views(rows)[0], faulty[LEAD:], weights[LEAD:], np.zeros(count, bool)
     if options.synthetic:
-        spoiled, planted = plant_faults(rows, frame.jitter, random)
+        spoiled, planted = plant_faults(rows, frame.scales, random)
         yield frame.views(spoiled)[0], (faulty | planted)[LEAD:], weights[LEAD:], np.ones(count, bool)
 
 
 def _join(runs: Sequence[Run], options: ContexTDAOptions) -> Domain:
     views, faulty, weights, planted = (np.concatenate(column) for column in zip(*runs, strict=True))
     edges = np.cumsum([0, *(len(run[0]) for run in runs)])
-    starts = [np.arange(first + options.longest - 1, last - EPISODE + 1) for first, last in pairwise(edges)]
+    starts = [np.arange(first + options.window - 1, last - EPISODE + 1) for first, last in pairwise(edges)]
     return Domain(views, faulty, weights.astype(np.float32), planted, np.concatenate(starts))

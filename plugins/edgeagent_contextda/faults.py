@@ -6,7 +6,7 @@ from edgeagent.api import Flags, Floats
 
 LONGEST = 60  # rows
 GAPS = (24, 72)  # rows between faults
-SIZES = (4.0, 40.0)  # times a channel's standard deviation, or its jitter
+SIZES = (4.0, 40.0)  # in the scale of one of a channel's views
 CHANNEL_SHARE = 0.5  # at most; most faults touch far fewer
 
 
@@ -24,15 +24,15 @@ def _shape(rows: int, channels: int, random: np.random.Generator) -> Floats:
     return np.ones((rows, 1))
 
 
-def plant_faults(rows: Floats, jitter: Floats, random: np.random.Generator) -> tuple[Floats, Flags]:
-    """A copy of `rows` with faults added, and where they are."""
+def plant_faults(rows: Floats, scales: Floats, random: np.random.Generator) -> tuple[Floats, Flags]:
+    """A copy of `rows` with faults added, and where they are. `scales` is a `Frame`'s."""
     planted, faulty = rows.copy(), np.zeros(len(rows), dtype=bool)
     channels = rows.shape[1]
     end = 0
     while (start := end + int(random.integers(*GAPS))) < len(rows):
         end = min(len(rows), start + round(_log_uniform(2, LONGEST, random)))
         hit = random.permutation(channels)[: 1 + int(CHANNEL_SHARE * channels * random.random() ** 2)]
-        sizes = _log_uniform(*SIZES, random) * (jitter[hit] if random.random() < 0.5 else 1)
+        sizes = _log_uniform(*SIZES, random) * scales[random.integers(len(scales)), hit]
         sizes = sizes * random.uniform(0.6, 1.6, len(hit)) * random.choice([-1, 1], len(hit))
         planted[start:end, hit] += sizes * _shape(end - start, len(hit), random)
         faulty[start:end] = True

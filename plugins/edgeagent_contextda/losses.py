@@ -35,14 +35,14 @@ class Machine:
         )
         self.encoder, self.decoder = networks.coders[coder]
         self.classifier = networks.classifier
-        self.ages = torch.arange(self.encoder.options.longest, device=device)
+        self.ages = torch.arange(self.encoder.options.window, device=device)
 
     def jump(self, count: int) -> Tensor:
         return self.starts[torch.randint(len(self.starts), (count,), device=self.starts.device)]
 
     def look(self, ends: Tensor, lengths: Tensor) -> Seen:
         rows = ends[:, None] - self.ages
-        window = self.views[rows]
+        window = self.views[rows].flatten(2)
         code = self.encoder.at(window, lengths)
         error = self.decoder(code, window, lengths)[0].mean(1)
         odds = self.classifier(code)

@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from edgeagent_contextda.options import ContexTDAOptions
 
-KNEE = 4.0  # in usual deviations: smaller errors count by their square, larger ones by their logarithm
+KNEES = (8.0, 4.0)  # of levels and changes: smaller errors count by their square, larger by their logarithm
+SOFT_LIMIT = 4.0
 SUMMARIES = 3
 
 
@@ -35,7 +36,7 @@ class Encoder(nn.Module):
     def _read(self, window: Tensor) -> Tensor:
         """The code after each row."""
         if self.options.relative:  # a soft limit, since a fault can lie a thousand deviations out
-            window = window * (1 + window * window / KNEE**2) ** -0.4 / 2
+            window = window * (1 + window * window / SOFT_LIMIT**2) ** -0.4 / 2
         codes: Tensor = self.shape(window)[0]
         if self.profile is None:
             return codes
@@ -45,11 +46,10 @@ class Encoder(nn.Module):
 
     def at(self, window: Tensor, lengths: Tensor) -> Tensor:
         """Each window's code at its own length: (N, code)."""
-        each = torch.arange(len(window), device=window.device)
         if not self.options.newest_first:
             ages = lengths[:, None] - 1 - torch.arange(window.shape[1], device=window.device)
-            window = window[each[:, None], ages.clamp(min=0)]
-        return self._read(window)[each, lengths - 1]
+            window = window.take_along_dim(ages.clamp(min=0)[:, :, None], dim=1)
+        return self._read(window).take_along_dim(lengths[:, None, None] - 1, dim=1)[:, 0]
 
     def forward(self, window: Tensor) -> Tensor:
         """The codes at every length that the policy may choose: (N, lengths, code)."""
@@ -60,23 +60,26 @@ class Encoder(nn.Module):
 
 
 class Decoder(nn.Module):
+    knees: Tensor  # squared, for each value of a row
+
     def __init__(self, channels: int, options: ContexTDAOptions) -> None:
         super().__init__()
         self.options = options
         self.unroll = nn.LSTM(options.hidden, options.hidden, batch_first=True)
         self.output = nn.Linear(options.hidden, view_count(options) * channels)
+        self.register_buffer("knees", torch.tensor(KNEES).repeat_interleave(channels) ** 2, persistent=False)
 
     def forward(self, code: Tensor, window: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """The mean error over each window's first `lengths` rows, and its newest row as rebuilt."""
         options = self.options
-        repeated = code[:, None, : options.hidden].expand(-1, options.longest, -1)
+        repeated = code[:, None, : options.hidden].expand(-1, options.window, -1)
         rebuilt = self.output(self.unroll(repeated)[0])
         miss = window - rebuilt
         errors = miss * miss
         if options.relative:
             # Many channels a little off then outweigh one heavy-tailed channel far off.
-            errors = KNEE**2 * torch.log(1 + errors / KNEE**2)
-        ages = torch.arange(options.longest, device=code.device)
+            errors = self.knees * torch.log(1 + errors / self.knees)
+        ages = torch.arange(options.window, device=code.device)
         weights = options.fade**ages * (ages < lengths[:, None])
         weights = weights / weights.sum(1, keepdim=True)
         return (weights[:, None] @ errors)[:, 0], rebuilt[:, 0]

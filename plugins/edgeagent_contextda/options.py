@@ -7,12 +7,12 @@ from msgspec import Meta
 from edgeagent.api import Options
 
 Weight = Annotated[float, Meta(ge=0, le=1000)]
-Length = Annotated[int, Meta(ge=1, le=128)]
 
 
 class ContexTDAOptions(Options, frozen=True, kw_only=True):
-    # The windows that the policy chooses from, in rows. One length is a fixed window.
-    lengths: Annotated[tuple[Length, ...], Meta(min_length=1, max_length=32)] = (4, 8, 16)
+    window: Annotated[int, Meta(ge=4, le=64)] = 16  # the longest, in rows
+    # What the policy chooses from: a quarter, half or all of `window`, every length up to it, or it alone.
+    menu: Literal["short", "full", "fixed"] = "short"
     policy: Literal["learned", "random"] = "learned"
     reward: Literal["bounded", "literal"] = "bounded"
     # In "sum" the classifier can only add to the error; in "product" it can mute it.
@@ -36,5 +36,10 @@ class ContexTDAOptions(Options, frozen=True, kw_only=True):
     align: Literal["pairs", "means"] = "pairs"  # "means" is the linear-kernel MMD
 
     @property
-    def longest(self) -> int:
-        return max(self.lengths)
+    def lengths(self) -> tuple[int, ...]:
+        """The menu's windows, shortest first."""
+        return {
+            "short": (self.window // 4, self.window // 2, self.window),
+            "full": tuple(range(1, self.window + 1)),
+            "fixed": (self.window,),
+        }[self.menu]

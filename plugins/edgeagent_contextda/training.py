@@ -17,8 +17,7 @@ from edgeagent_contextda.views import Frame
 
 PAIRS = 64
 SUMMARY_WINDOWS = 4000  # of each source, for what the bundle remembers of it
-SERVED_ARRAYS = ("drifts", "jitter", "allowance")
-ALLOWANCE_QUANTILE = 0.95
+SERVED_ARRAYS = ("drifts", "scales", "allowance")
 
 
 def _served(networks: Networks, policy: Policy) -> nn.ModuleDict:
@@ -61,15 +60,15 @@ class ContexTDATrainer:
         allowance = self._stand_in_for(sources, sampler)
         served = _served(networks, sampler.policy).state_dict()
         weights = {name: array.cpu().numpy() for name, array in served.items()}
-        return weights | {"drifts": frame.drifts, "jitter": frame.jitter, "allowance": np.array(allowance)}
+        return weights | {"drifts": frame.drifts, "scales": frame.scales, "allowance": np.array(allowance)}
 
     @torch.no_grad()
     def _stand_in_for(self, sources: Sequence[Machine], sampler: Sampler) -> float:
         """Give the policy the sources' commonest length and mean normal code. Returns the allowance.
 
-        That is a score which the sources seldom pass when healthy, rehearsing the target's short history.
-        As a floor under the target's scores, it keeps a few calm held-back rows from setting a threshold
-        that the next ordinary day would cross.
+        That is the sources' mean score when healthy and rehearsing the target's short history. Added to
+        the target's scores, it keeps a few calm held-back rows from setting a threshold that the next
+        ordinary day would cross.
         """
         choice = int(sampler.source_counts.argmax())
         codes, scores = [], []
@@ -82,7 +81,7 @@ class ContexTDATrainer:
             scores.append(combine(error, odds, self.options))
         sampler.policy.source_choice[:] = choice
         sampler.policy.source_code[:] = torch.cat(codes).mean(0)
-        return float(np.quantile(np.concatenate(scores), ALLOWANCE_QUANTILE)) if self.options.rehearse else 0
+        return float(np.concatenate(scores).mean()) if self.options.rehearse else 0
 
     def _train(
         self, networks: Networks, sampler: Sampler, sources: Sequence[Machine], target: Machine, job: Training
@@ -91,8 +90,7 @@ class ContexTDATrainer:
         optimiser = torch.optim.Adam(networks.parameters(), options.rate, fused=True)
         lengths = torch.tensor(options.lengths, device=job.device)
         choices = len(lengths)
-        both_longest = torch.full((PAIRS,), options.lengths.index(options.longest) * (choices + 1))
-        both_longest = both_longest.to(job.device)
+        both_longest = torch.full((PAIRS,), choices**2 - 1, device=job.device)
         state = torch.empty(0)
         for step in job.progress(range(options.steps)):
             episode, moved = divmod(step, EPISODE)
@@ -117,7 +115,7 @@ class ContexTDATrainer:
         served.load_state_dict({name: torch.tensor(weights[name]) for name in served.state_dict()})
 
         def window(size: int, random: np.random.Generator) -> Arrays:
-            shape = (size, options.longest, view_count(options) * channels)
+            shape = (size, options.window, view_count(options) * channels)
             return {"window": 2 * random.standard_normal(shape, dtype=np.float32)}
 
         def code(size: int, random: np.random.Generator) -> Arrays:
