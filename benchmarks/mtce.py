@@ -55,7 +55,10 @@ def skab(data):
 
 
 def smd(data):
-    return [Case(*load_npz(path), 0) for path in sorted(data.glob("smd/*.npz"))]
+    def by_the_minute(part):
+        return Series(part.rows._replace(times=60 * part.rows.times, timed=True), part.faulty)
+
+    return [Case(*map(by_the_minute, load_npz(path)), 0) for path in sorted(data.glob("smd/*.npz"))]
 
 
 def published_flags(above, span):

@@ -21,7 +21,7 @@ class Recipe:
 
 RECIPES = {
     ("robust", "conv"): Recipe(window=32, epochs=20, batch=32, rate=3e-3, step_range=(200, 2000)),
-    ("robust", "gat"): Recipe(window=32, epochs=20, batch=32, rate=3e-3, step_range=(200, 1000), hidden=32),
+    ("robust", "gat"): Recipe(window=32, epochs=10, batch=32, rate=3e-3, step_range=(100, 1000), hidden=32),
     ("paper", "conv"): Recipe(window=64, epochs=100, batch=32, rate=1e-3),
     ("paper", "gat"): Recipe(window=100, epochs=30, batch=256, rate=1e-3, hidden=150),
 }

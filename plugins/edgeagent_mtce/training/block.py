@@ -44,8 +44,8 @@ class Backbone(nn.Module, ABC):
         return [levels[-1]] if self.block is None else [levels[-1], self.block(levels)]
 
     @abstractmethod
-    def forward(self, windows: Tensor) -> list[list[Tensor]]:
-        """For each code, its estimates of the windows. A shorter estimate is of the newest rows."""
+    def forward(self, windows: Tensor) -> list[Tensor]:
+        """Estimates of the windows' newest rows. The last is the reconstruction from the last code."""
 
     @abstractmethod
     def losses(self, windows: Tensor, targets: Tensor) -> list[Tensor]:

@@ -26,10 +26,10 @@ class ConvAutoencoder(Backbone):
             nn.ConvTranspose1d(WIDE, channels, KERNEL, 1, PADDING),
         )
 
-    def forward(self, windows: Tensor) -> list[list[Tensor]]:
+    def forward(self, windows: Tensor) -> list[Tensor]:
         shallow = self.first(windows.transpose(1, 2))
         levels = [shallow.transpose(1, 2), self.second(shallow).transpose(1, 2)]
-        return [[self.decoder(code.transpose(1, 2)).transpose(1, 2)] for code in self.codes(levels)]
+        return [self.decoder(code.transpose(1, 2)).transpose(1, 2) for code in self.codes(levels)]
 
     def losses(self, windows: Tensor, targets: Tensor) -> list[Tensor]:
-        return [mse_loss(rebuilt, targets) for (rebuilt,) in self(windows)]
+        return [mse_loss(rebuilt, targets) for rebuilt in self(windows)]

@@ -59,13 +59,12 @@ class MtadGat(Backbone):
         rebuilt: Tensor = self.readout(self.decoder(summary.repeat(1, self.window, 1))[0])
         return rebuilt
 
-    def forward(self, windows: Tensor) -> list[list[Tensor]]:
-        return [
-            [self.forecaster(before), self.rebuild(now)[:, -self.scored_rows :]]
-            for before, now in zip(
-                self.summaries(windows[:, :-1]), self.summaries(windows[:, 1:]), strict=True
-            )
+    def forward(self, windows: Tensor) -> list[Tensor]:
+        forecasts = [self.forecaster(summary) for summary in self.summaries(windows[:, :-1])]
+        rebuilt = [
+            self.rebuild(summary)[:, -self.scored_rows :] for summary in self.summaries(windows[:, 1:])
         ]
+        return forecasts + rebuilt
 
     def losses(self, windows: Tensor, targets: Tensor) -> list[Tensor]:
         return [

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from edgeagent_mtce.training.block import Backbone
+from edgeagent_mtce.training.levels import wandering
 
 # Distances are in standard deviations of the training rows.
 VISIBLE = 10.0  # the robust network sees no more, so that a wild channel cannot spoil the others' estimates
@@ -21,8 +22,6 @@ FAULTY_SHARE = 0.1  # of the channels in a training window
 HALF_LIFE = 8  # rows
 BIAS_WEIGHT = 2.0
 KNEE = 2.0  # in usual errors: a part grows as the square below it, and in proportion above
-LEVEL_BLOCK = 8  # rows
-FEWEST_LOOKS = 5.0
 LEVEL_KEPT = 0.05  # of a wandering channel, so that a gross departure still shows
 
 
@@ -37,10 +36,9 @@ class PaperScorer(nn.Module):
         return self.backbone.loss(windows, windows)
 
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        errors = _errors(
-            windows, [estimate for estimates in self.backbone(windows) for estimate in estimates]
-        )
-        return _total([error.abs().mean(dim=1) for error in errors]), _expected(windows, errors)
+        errors = [_error(windows, estimate) for estimate in self.backbone(windows)]
+        parts = torch.stack([error.abs().mean(dim=1) for error in errors]).sum(dim=0)
+        return parts, windows[:, -1] - torch.stack([error[:, -1] for error in errors]).mean(dim=0)
 
 
 class RobustScorer(nn.Module):
@@ -83,27 +81,10 @@ class RobustScorer(nn.Module):
         Noise cancels in the bias, so it shows a shift that is small beside the noise.
         """
         levelled = self._levelled(windows)
-        # The last code detects as well alone, and the export drops the other's decoding.
-        errors = _errors(levelled, self.backbone(levelled.clamp(-VISIBLE, VISIBLE))[-1])
-        size = _total([_recent_mean(error.abs()) for error in errors])
-        bias = _total([_recent_mean(error).abs() for error in errors])
-        return torch.stack([size, bias], dim=1) / len(errors), _expected(windows, errors)
-
-
-def wandering(series: Sequence[NDArray[np.float32]]) -> NDArray[np.bool_]:
-    """Which channels have not shown their range yet, such as a temperature that is still rising.
-
-    The path that a channel's level travels, over its variance, counts the independent looks at that
-    level: about 1.5 for a random walk of any length, and more each time that the level comes back.
-    """
-    levels = [
-        run[: len(run) // LEVEL_BLOCK * LEVEL_BLOCK].reshape(-1, LEVEL_BLOCK, run.shape[1]).mean(axis=1)
-        for run in series
-    ]
-    # A step from one run to the next counts, or the level of each short run would look like wandering.
-    level = np.concatenate(levels, dtype=np.float64)
-    travelled = np.square(np.diff(level, axis=0)).sum(axis=0)
-    return np.asarray(travelled < 4 * FEWEST_LOOKS * level.var(axis=0))
+        # The last estimate is enough, and the export drops what only the others need.
+        error = _error(levelled, self.backbone(levelled.clamp(-VISIBLE, VISIBLE))[-1])
+        size, bias = _recent_mean(error.abs()), _recent_mean(error).abs()
+        return torch.stack([size, bias], dim=1), windows[:, -1] - error[:, -1]
 
 
 def _with_faults(windows: Tensor) -> Tensor:
@@ -115,18 +96,10 @@ def _with_faults(windows: Tensor) -> Tensor:
     return windows + shift * (torch.arange(rows, device=windows.device).unsqueeze(1) >= onset)
 
 
-def _errors(windows: Tensor, estimates: Sequence[Tensor]) -> list[Tensor]:
-    return [windows[:, -int(estimate.shape[1]) :] - estimate for estimate in estimates]
-
-
-def _expected(windows: Tensor, errors: Sequence[Tensor]) -> Tensor:
-    return windows[:, -1] - _total([error[:, -1] for error in errors]) / len(errors)
+def _error(windows: Tensor, estimate: Tensor) -> Tensor:
+    return windows[:, -int(estimate.shape[1]) :] - estimate
 
 
 def _recent_mean(errors: Tensor) -> Tensor:
     weights = 2 ** (np.arange(int(errors.shape[1])) / HALF_LIFE)
     return (errors * errors.new_tensor(weights / weights.sum()).unsqueeze(1)).sum(dim=1)
-
-
-def _total(terms: Sequence[Tensor]) -> Tensor:
-    return sum(terms[1:], terms[0])
