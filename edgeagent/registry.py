@@ -1,10 +1,9 @@
 """Finds plugins by entry point. One that is broken is reported and costs the others nothing."""
 
 import logging
-from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import entry_points
-from typing import cast
+from typing import Any
 
 import pluggy
 
@@ -38,16 +37,19 @@ def plugin_manager() -> pluggy.PluginManager:
 
 @cache
 def detectors() -> dict[str, type[Detector]]:
-    found: dict[str, type[Detector]] = {}
-    for hook in plugin_manager().hook.edgeagent_detectors.get_hookimpls():
+    return provided("detector")
+
+
+def provided(kind: str, *built_in: Any) -> dict[str, Any]:
+    """The classes that plugins return from the hook for this kind, by name."""
+    found = {own.name: own for own in built_in}
+    for hook in getattr(plugin_manager().hook, f"edgeagent_{kind}s").get_hookimpls():
         try:
-            for detector in cast(Iterable[type[Detector]], hook.function()):
-                if found.setdefault(detector.name, detector) is not detector:
-                    log.error(
-                        "detector %s of plugin %s is skipped: name taken", detector.name, hook.plugin_name
-                    )
+            for offer in hook.function():
+                if found.setdefault(offer.name, offer) is not offer:
+                    log.error("%s %s of plugin %s is skipped: name taken", kind, offer.name, hook.plugin_name)
         except Exception as error:
-            log.error("plugin %s cannot list its detectors: %r", hook.plugin_name, error)
+            log.error("plugin %s cannot list its %ss: %r", hook.plugin_name, kind, error)
     return found
 
 

@@ -7,11 +7,10 @@ An alert keeps its incident for good.
 import hashlib
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
 
 import msgspec
 
-from edgeagent.alerts.message import Alert
+from edgeagent.alerts.message import Alert, epoch_of
 from edgeagent.alerts.watch import Watch
 
 GAP_SECONDS = 60.0  # an alert that starts this close to an incident joins it
@@ -76,5 +75,5 @@ def _onset(alert: Alert, onsets: Mapping[str, Span]) -> Span | None:
     """None for a row number, which says nothing about other streams."""
     if isinstance(alert.started, int):
         return None
-    started = datetime.fromisoformat(alert.started).timestamp()
+    started = epoch_of(alert.started)
     return onsets.get(alert.id, (started, started))

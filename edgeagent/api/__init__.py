@@ -1,5 +1,6 @@
 """The public plugin API. A plugin imports from here and from nowhere else in edgeagent."""
 
+from edgeagent.alerts.message import Alert
 from edgeagent.api.decoder import Decoder, Findings, Packet, device_stream
 from edgeagent.api.detector import (
     Arrays,
@@ -14,6 +15,7 @@ from edgeagent.api.detector import (
     State,
 )
 from edgeagent.api.hooks import hookimpl
+from edgeagent.api.sink import Event, Notice, Sink, SinkError
 from edgeagent.api.training import (
     Exported,
     Graph,
@@ -27,10 +29,12 @@ from edgeagent.api.training import (
 from edgeagent.errors import InputError
 
 __all__ = [
+    "Alert",
     "Arrays",
     "Batch",
     "Decoder",
     "Detector",
+    "Event",
     "Evidence",
     "Exported",
     "Findings",
@@ -40,8 +44,11 @@ __all__ = [
     "InputError",
     "Kind",
     "Model",
+    "Notice",
     "Options",
     "Packet",
+    "Sink",
+    "SinkError",
     "Source",
     "State",
     "Trainer",

@@ -6,6 +6,7 @@ import pluggy
 
 from edgeagent.api.decoder import Decoder
 from edgeagent.api.detector import Detector
+from edgeagent.api.sink import Sink
 
 hookspec = pluggy.HookspecMarker("edgeagent")
 hookimpl = pluggy.HookimplMarker("edgeagent")
@@ -14,6 +15,12 @@ hookimpl = pluggy.HookimplMarker("edgeagent")
 @hookspec
 def edgeagent_detectors() -> Iterable[type[Detector]]:
     """Return the detector classes that this plugin provides."""
+    raise NotImplementedError
+
+
+@hookspec
+def edgeagent_sinks() -> Iterable[type[Sink]]:
+    """Return the classes of the notification sinks that this plugin provides."""
     raise NotImplementedError
 
 

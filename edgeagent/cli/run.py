@@ -17,6 +17,9 @@ def run(
         list[str] | None, Option(metavar="CHANNEL", help="Leave a channel out; repeatable.")
     ] = None,
     web: Annotated[str | None, Option(metavar="HOST:PORT|off", help="Where the web page listens.")] = None,
+    home_assistant: Annotated[
+        bool, Option("--home-assistant", help="Announce each stream to Home Assistant.")
+    ] = False,
 ) -> None:
     """Watch a broker and publish alerts.
 
@@ -34,6 +37,7 @@ def run(
             state_dir=state_dir,
             ignore=ignore or None,
             web=web,
+            home_assistant=home_assistant or None,
             **connection,
             **judging,
         )

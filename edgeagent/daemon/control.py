@@ -25,10 +25,10 @@ class NotRunningError(InputError):
     pass
 
 
-def ask(folder: Path, command: str, /, **arguments: Any) -> Any:
+def ask(folder: Path, command: str, seconds: float = 120, /, **arguments: Any) -> Any:
     """Have the agent that uses `folder` run a command between two batches, and return its answer."""
     with socket.socket(socket.AF_UNIX) as link:
-        link.settimeout(120)
+        link.settimeout(seconds)
         try:
             with _address(folder) as address:
                 link.connect(address)

@@ -66,9 +66,9 @@ def _streams(daemon: "Daemon") -> Iterator[Metric]:
     totals = dict.fromkeys(product(STATES), 0) | Counter((one["state"],) for one in states.values())
     yield _gauge("streams", "Streams in each state.", ["state"], totals)
     alerts = [alert for stream in streams.values() for alert in stream.watch.open.copy().values()]
-    totals = dict.fromkeys(product(get_args(AlertKind), get_args(Severity)), 0)
-    totals |= Counter((alert.kind, alert.severity) for alert in alerts)
-    yield _gauge("alerts_firing", "Open alerts.", ["kind", "severity"], totals)
+    firing = dict.fromkeys(product(get_args(AlertKind), get_args(Severity)), 0)
+    firing |= Counter((alert.kind, alert.severity) for alert in alerts)
+    yield _gauge("alerts_firing", "Open alerts.", ["kind", "severity"], firing)
     troubled = {(name,): "alerts" in state for name, state in states.items()}
     yield _gauge("stream_alerting", "1 while the stream has an open alert.", ["stream"], troubled)
 

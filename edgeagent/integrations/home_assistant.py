@@ -1,0 +1,117 @@
+"""Home Assistant discovery: a device for each stream, whose entities read the topics that we publish."""
+
+import hashlib
+from collections.abc import Collection
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from edgeagent.mqtt.topics import Publication, Topics
+from edgeagent.settings import Settings
+from edgeagent.store.store import Store
+from edgeagent.text import printable
+
+DEVICES_PER_TURN = 100
+LONGEST_NAME = 200
+
+# "None" shows as unknown. A stream that is still learning must not read as healthy.
+PROBLEM = "{{ {'alerting': 'ON', 'silent': 'ON', 'ok': 'OFF'}.get(value_json.state, 'None') }}"
+
+
+def own_topics(settings: Settings) -> str:
+    """How the topics of our devices start."""
+    return f"{settings.home_assistant_prefix}/device/edgeagent_"
+
+
+class Discovery:
+    """Keeps the broker's retained device messages in step with the streams and the settings."""
+
+    def __init__(self, settings: Settings, store: Store, streams: Collection[str]) -> None:
+        self._topics, self._agent = Topics(settings.name), settings.name
+        # Where devices stand now. It lags behind the settings until the old ones are removed.
+        self._prefix: str = store.fact("discovery") or ""
+        self._announced = set(streams) if self._prefix else set()
+        self._unsent: dict[str, None] = {}  # streams whose device the broker may lack
+        self.use(settings)
+
+    def use(self, settings: Settings) -> None:
+        self._wanted = settings.home_assistant_prefix if settings.home_assistant else ""
+        self._score_seconds = settings.score_seconds
+        self.repeat()
+
+    def repeat(self) -> None:
+        """The broker, or Home Assistant, has started anew."""
+        self._unsent = dict.fromkeys(self._announced)
+
+    def changes(self, streams: Collection[str], store: Store) -> list[Publication]:
+        """Call it only while the broker can be reached."""
+        if not self._announced and self._prefix != self._wanted:
+            self._prefix = self._wanted
+            store.put_fact("discovery", self._prefix)
+        if not self._prefix:
+            return []
+        wanted = set(streams if self._prefix == self._wanted else ())
+        gone = list(islice(self._announced - wanted, DEVICES_PER_TURN))
+        self._announced.difference_update(gone)
+        self._unsent = dict.fromkeys(wanted - self._announced) | {
+            n: None for n in self._unsent if n in wanted
+        }
+        new = list(islice(self._unsent, DEVICES_PER_TURN))
+        self._announced.update(new)
+        for name in new:
+            del self._unsent[name]
+        payloads = dict.fromkeys(gone, b"") | {name: self._device(name) for name in new}
+        return [
+            Publication(f"{self._prefix}/device/{self._id(name)}/config", payload, qos=1, retain=True)
+            for name, payload in payloads.items()
+        ]
+
+    def _id(self, stream: str) -> str:
+        return f"edgeagent_{hashlib.sha256(msgspec.json.encode([self._agent, stream])).hexdigest()[:16]}"
+
+    def _device(self, stream: str) -> bytes:
+        topics, device = self._topics, self._id(stream)
+        entities: dict[str, dict[str, Any]] = {
+            "problem": {
+                "platform": "binary_sensor",
+                "name": "Problem",
+                "device_class": "problem",
+                "state_topic": topics.stream(stream),
+                "value_template": PROBLEM,
+                "json_attributes_topic": topics.stream(stream),
+            },
+            "normal": {
+                "platform": "button",
+                "name": "That was normal",
+                "command_topic": topics.feedback,
+                "payload_press": msgspec.json.encode({"stream": stream, "verdict": "normal"}).decode(),
+                "qos": 1,
+            },
+        }
+        if self._score_seconds:
+            entities["score"] = {
+                "platform": "sensor",
+                "name": "Anomaly score",
+                "state_class": "measurement",
+                "state_topic": topics.score(stream),
+                "value_template": "{{ value_json.score }}",
+            }
+        availability = {
+            "availability_topic": topics.status,
+            "availability_template": "{{ value_json.state }}",
+        }
+        for key, entity in entities.items():
+            entity |= availability | {"unique_id": f"{device}_{key}"}
+        return msgspec.json.encode(
+            {
+                "device": {
+                    "identifiers": [device],
+                    "name": printable(stream)[-LONGEST_NAME:],
+                    "manufacturer": "edgeagent",
+                    "model": printable(self._agent),
+                },
+                "origin": {"name": "edgeagent"},
+                "components": entities,
+            }
+        )

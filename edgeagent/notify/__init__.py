@@ -1,0 +1,1 @@
+"""Reaches a person, once for each incident."""
