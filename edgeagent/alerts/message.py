@@ -63,6 +63,10 @@ def alert_id(agent: str, stream: str, kind: AlertKind, started: Moment) -> str:
     return hashlib.sha256(msgspec.json.encode([agent, stream, kind, started])).hexdigest()[:16]
 
 
+def epoch_of(when: Moment) -> float:
+    return when if isinstance(when, int) else datetime.fromisoformat(when).timestamp()
+
+
 def moment(time: float, timed: bool = True) -> Moment:
     if not timed:
         return int(time)

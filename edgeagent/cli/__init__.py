@@ -5,7 +5,24 @@ import sys
 
 import typer
 
-from edgeagent.cli import demo, detect, evaluate, inspect, plugins, record, replay, run, service, state, train
+from edgeagent.cli import (
+    alerts,
+    demo,
+    detect,
+    evaluate,
+    feedback,
+    inspect,
+    plugins,
+    record,
+    replay,
+    run,
+    service,
+    state,
+    status,
+    stream,
+    train,
+    web,
+)
 from edgeagent.cli.options import with_option_groups
 from edgeagent.errors import InputError
 from edgeagent.text import printable
@@ -19,6 +36,10 @@ app = typer.Typer(
 )
 for command in (
     run.run,
+    status.status,
+    web.web,
+    feedback.feedback,
+    feedback.acknowledge,
     inspect.inspect,
     detect.detect,
     evaluate.evaluate,
@@ -31,6 +52,8 @@ for command in (
     demo.demo,
 ):
     app.command()(with_option_groups(command))
+app.add_typer(alerts.app, name="alerts")
+app.add_typer(stream.app, name="stream")
 app.add_typer(plugins.app, name="plugins")
 app.add_typer(service.app, name="service")
 

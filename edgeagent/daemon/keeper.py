@@ -1,14 +1,18 @@
 """A pipeline with a memory: decides what goes to the store, and when. Time is an argument here too."""
 
 from collections.abc import Sequence
+from math import inf
 from sqlite3 import Connection
 
+from edgeagent.alerts.message import Alert
 from edgeagent.daemon.pipeline import Pipeline, Step
 from edgeagent.daemon.recovery import hand_over, recover
 from edgeagent.engine import snapshot
+from edgeagent.feedback.album import Album
 from edgeagent.ingest import Message
 from edgeagent.settings import Storage
 from edgeagent.store import retention
+from edgeagent.store.feedback import fill_notebook
 from edgeagent.store.store import Store
 
 SPOOL_BYTES = 4_000_000  # a commit comes early when this much has arrived
@@ -29,10 +33,15 @@ class Keeper:
         self._streams_then = 0
         self._sweep: list[str] | None = None  # the streams that it has yet to save
         self._sweep_batch = 0
+        self._amended: set[str] = set()  # streams that an order has changed since the last commit
+        self.album = Album(pipeline.engine, pipeline.notebook, store)
+        store.read(lambda db: fill_notebook(db, pipeline.notebook))
         # Streams whose state differs from their snapshot. Add one after changing it other than by rows.
         self.changed, cleared = recover(pipeline, store, now + offset)
         self._sweep_wanted = bool(self.changed)
         store.outbox.add(cleared, now + offset)
+        self.album.resume()
+        self.album.follow(cleared, now + offset)
         for messages, then in store.spool.recover(store.batch):
             arrivals = [(*message[:3], min(message[3] + then - offset, now)) for message in messages]
             self._take(pipeline.step(arrivals, now, offset, connected=False), now + offset)
@@ -56,6 +65,22 @@ class Keeper:
             self.commit(now, offset)
         return step
 
+    def amend(
+        self,
+        alerts: Sequence[Alert],
+        changed: Sequence[str],
+        dropped: Sequence[str],
+        now: float,
+        offset: float,
+    ) -> Step:
+        """As `Pipeline.amend`. The changed streams' snapshots are committed with it."""
+        self._take(step := self.pipeline.amend(alerts, changed, dropped, now + offset), now + offset)
+        self._amended.update(changed)
+        if dropped:
+            self._ingest_saved = -inf
+        self.commit(now, offset)
+        return step
+
     def commit(self, now: float, offset: float) -> bool:
         self._committed = now
         names = (self._sweep or [])[-STREAMS_PER_COMMIT:]
@@ -67,7 +92,7 @@ class Keeper:
                 db.execute(
                     "INSERT OR REPLACE INTO facts VALUES ('ingest', ?)", (self.pipeline.ingest.save(),)
                 )
-            for name in names:
+            for name in self._amended.union(names):
                 self._save_stream(db, name, now + offset)
             if ending:
                 self._tidy(db, now + offset)
@@ -75,6 +100,7 @@ class Keeper:
         if not self.store.commit(also):
             self._sweep = None
             return False
+        self._amended.clear()
         if saving_ingest:
             self._ingest_saved, self._streams_then = now, len(self.pipeline.engine.streams)
         if self._sweep is not None:
@@ -94,6 +120,7 @@ class Keeper:
 
     def close(self, now: float, offset: float) -> None:
         self._take(self.pipeline.finish(now, offset), now + offset)
+        self.album.save()
         if self.save(now, offset):
             self.store.spool.clear()
         else:
@@ -105,9 +132,11 @@ class Keeper:
             self.changed.discard(name)
         self.store.journal.add(step.rows, step.scores)
         self.changed.update([rows.stream for rows in step.rows])
-        self.store.outbox.add(step.alerts, wall)
+        alerts = list(step.alerts)
         for name in step.failed:
-            self.store.outbox.add(hand_over(self.pipeline.engine, self.store, name, wall), wall)
+            alerts += hand_over(self.pipeline.engine, self.store, name, wall)
+        self.store.outbox.add(alerts, wall)
+        self.album.follow(alerts, wall, step.dropped)
         if step.failed:
             step.publications.extend(self.pipeline.changed_states(set(step.failed)))
         if self.pipeline.incidents.changed:

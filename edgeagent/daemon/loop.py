@@ -15,14 +15,20 @@ from edgeagent.daemon.courier import Courier
 from edgeagent.daemon.keeper import Keeper
 from edgeagent.daemon.logs import fit_for_service
 from edgeagent.daemon.overload import Overload
-from edgeagent.daemon.pipeline import Pipeline
+from edgeagent.daemon.pipeline import Pipeline, Step
 from edgeagent.daemon.supervisor import Supervisor, set_aside_culprits
 from edgeagent.errors import InputError
+from edgeagent.feedback.desk import Desk
+from edgeagent.feedback.orders import Orders
 from edgeagent.ingest import Message
+from edgeagent.integrations import health
 from edgeagent.integrations.heartbeat import Heartbeat
+from edgeagent.integrations.home_assistant import Discovery, own_topics
 from edgeagent.integrations.scores import Scores
 from edgeagent.mqtt.link import Link, Session
 from edgeagent.mqtt.topics import Publication
+from edgeagent.notify.notifier import Notifier
+from edgeagent.notify.outlet import outlets_of
 from edgeagent.settings import Settings
 from edgeagent.store.backup import swap_in
 from edgeagent.store.folder import claim, state_folder
@@ -66,24 +72,30 @@ class Daemon:
         for cause in self._set_aside.values():
             log.error("%s", cause)
         pipeline = Pipeline(settings, self._set_aside)
-        self.store = Store(self.folder)
+        self._outlets = outlets_of(settings)
+        self._open_store()
         self.link = self._new_link(settings, pipeline)
+        self._control = Control(self.folder)
         self._resume(pipeline)
+        self._discovery = Discovery(settings, self.store, pipeline.states)
         self._overload = Overload()
         self.heartbeat = Heartbeat(self.status(), time.monotonic(), time.time())
         self._link_seen: tuple[Link, int, str | None] | None = None
-        self._control = Control(self.folder)
         self._control.commands |= {"status": self.status, "commit": self.commit, "restore": self.restore}
+        self._control.commands["health"] = lambda: health.answer(self)
         self._supervisor.notify("READY=1")
 
     def turn(self) -> None:
         link, overload = self.link, self._overload
-        messages = link.poll(BATCH_SECONDS, overload.appetite)
+        messages = self._without_feedback(link.poll(BATCH_SECONDS, overload.appetite))
         self._follow_link()
         admitted = overload.admit(messages, link.behind, link.assured, time.monotonic())
         self.pipeline.received += len(messages) - len(admitted)
         self._step(admitted)
         self._control.answer()
+        self._notifier.turn(*clock())
+        for publication in self._discovery.changes(self.pipeline.states, self.store) if link.ready else ():
+            link.publish(publication)
         now = time.monotonic()
         heartbeat, period = self.heartbeat, self.settings.heartbeat_seconds
         if heartbeat.is_due(now) and heartbeat.take(self.status(), now, time.time(), period):
@@ -100,7 +112,8 @@ class Daemon:
             "unsent_dropped": store.outbox.dropped,
             "overloaded": self._overload.shedding,
             "shed": self._overload.shed,
-            "problems": [problem for problem in problems if problem],
+            "sinks": self._notifier.status(),
+            "problems": [problem for problem in problems if problem] + self._notifier.troubles(),
         }
 
     def commit(self) -> None:
@@ -111,12 +124,13 @@ class Daemon:
         """Go over to the backup that is staged in the folder. Returns where the present state is kept."""
         pipeline = Pipeline(self.settings, self._set_aside)
         self._settle()
+        self._notifier.settle(FAREWELL_SECONDS, *clock())
         self.keeper.close(*clock())
         self.store.close()
         try:
             return swap_in(self.folder)
         finally:
-            self.store = Store(self.folder)
+            self._open_store()
             self._resume(pipeline, self.pipeline)
 
     def reload(self, load: Callable[[], Settings]) -> None:
@@ -132,6 +146,7 @@ class Daemon:
         self._supervisor.notify("STOPPING=1")
         self._control.close()
         self._leave_broker()
+        self._notifier.settle(FAREWELL_SECONDS, *clock())
         self.keeper.close(*clock())
         self.store.close()
         self._supervisor.close()
@@ -141,6 +156,19 @@ class Daemon:
         self._courier.collect(link, now)
         step = self.keeper.step(messages, now, offset, link.ready)
         self._overload.measure(len(messages), time.monotonic() - now - (self.store.seconds - writing))
+        self._announce(step)
+        self._orders.follow(step.rows)
+
+    def _without_feedback(self, messages: list[Message]) -> list[Message]:
+        """Obeys it first, so that overload cannot shed it."""
+        topic = self.pipeline.topics.feedback
+        orders = [message for message in messages if message[0] == topic]
+        for message in orders:
+            self._orders.hear(message)
+        return [message for message in messages if message[0] != topic] if orders else messages
+
+    def _announce(self, step: Step) -> None:
+        link, now = self.link, time.monotonic()
         for alert in step.alerts:
             log.info("%s", alert.to_line())
         self._courier.send(link, now)
@@ -148,9 +176,16 @@ class Daemon:
         for publication in (*step.publications, *scores):
             link.publish(publication)
 
+    def _open_store(self) -> None:
+        self.store = Store(self.folder)
+        self._notifier = Notifier(self.store)
+        self._notifier.use(self._outlets, *clock())
+
     def _resume(self, pipeline: Pipeline, earlier: Pipeline | None = None) -> None:
         self.keeper = Keeper(pipeline, self.store, self.settings.storage, *clock())
         self.pipeline, self._courier = pipeline, Courier(self.store, pipeline.topics)
+        self._orders = Orders(Desk(self.keeper, clock, self._announce))
+        self._control.commands |= self._orders.commands
         seconds = self.settings.score_seconds
         self._scores = Scores(pipeline.topics, seconds) if seconds else None
         if earlier:
@@ -162,7 +197,7 @@ class Daemon:
         if (settings.name, state_folder(settings)) != (self.settings.name, self.folder):
             raise InputError("a new name or state_dir needs a restart")
         pipeline = Pipeline(settings, self._set_aside)
-        link = self._new_link(settings, pipeline)
+        link, outlets = self._new_link(settings, pipeline), outlets_of(settings)
         if not self.keeper.save(*clock()):
             raise InputError(f"{self.store.trouble}, and a reload would lose what was learned")
         if (settings.broker, settings.topics) == (self.settings.broker, self.settings.topics):
@@ -171,8 +206,10 @@ class Daemon:
         else:
             self._leave_broker()
             self.link = link
+        self._notifier.use(outlets, *clock())
+        self._discovery.use(settings)
         self.keeper.close(*clock())
-        self.settings = settings
+        self.settings, self._outlets = settings, outlets
         self._resume(pipeline, self.pipeline)
 
     def _new_link(self, settings: Settings, pipeline: Pipeline) -> Link:
@@ -180,7 +217,8 @@ class Daemon:
             settings.broker.client_id or pipeline.topics.client_id,
             lambda messages: self.store.spool.write(messages, clock()[1]),
             msgspec.json.decode(self.store.fact("filters") or b"[]"),
-            pipeline.topics.published,
+            (*pipeline.topics.published, own_topics(settings)),
+            pipeline.topics.feedback,
         )
         will = Publication(pipeline.topics.status, _offline(pipeline.status()), qos=1, retain=True)
         return Link(settings.broker, settings.topics, will, session)
@@ -189,7 +227,7 @@ class Daemon:
         """Wait for the broker's answers, and take in what came meanwhile."""
         if self.link.ready:
             self.link.flush(FAREWELL_SECONDS)
-        self._step(self.link.take())
+        self._step(self._without_feedback(self.link.take()))
 
     def _leave_broker(self) -> None:
         self._settle()
@@ -216,6 +254,7 @@ class Daemon:
             if self.store.fact("filters") != (filters := msgspec.json.encode(settings.topics)):
                 self.store.put_fact("filters", filters)
             self.heartbeat.hurry()
+            self._discovery.repeat()
             for publication in self.pipeline.stream_states():
                 link.publish(publication)
 

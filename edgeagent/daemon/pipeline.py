@@ -13,7 +13,9 @@ from edgeagent.alerts.incidents import Incidents
 from edgeagent.alerts.message import Alert, moment
 from edgeagent.api import Floats
 from edgeagent.daemon.repeats import Repeats
+from edgeagent.engine.notebook import Notebook
 from edgeagent.engine.stream import Stream
+from edgeagent.feedback.hush import Hush
 from edgeagent.ingest import Ingest, Liveness, Message
 from edgeagent.ingest.harvest import Harvest
 from edgeagent.ingest.ingest import REDELIVERED
@@ -47,6 +49,8 @@ class Pipeline:
         )
         self.engine.barred = barred or {}
         self.incidents = Incidents(self.engine.watch_of)
+        self.notebook = self.engine.notebook = Notebook()
+        self.hush = Hush(self.notebook)
         self._repeats = Repeats()
         self.received = self._scored = self._ignored = self._rejected = 0
         self._causes: Counter[str] = Counter()
@@ -67,6 +71,15 @@ class Pipeline:
     def finish(self, now: float, epoch_offset: float) -> Step:
         """Judge the rows that were still waiting for more channels."""
         return self._judge(Harvest(self.ingest.finish(), [], [], []), now + epoch_offset)
+
+    def amend(
+        self, alerts: Sequence[Alert], changed: Sequence[str], dropped: Sequence[str], wall: float
+    ) -> Step:
+        """Announce what an operator's order did to the engine, and stop watching the `dropped` streams."""
+        self.ingest.forget(dropped)
+        step = self._judge(Harvest([], [], list(dropped), []), wall)
+        step.publications.extend(self.changed_states(set(changed)))
+        return step._replace(alerts=[*alerts, *step.alerts])
 
     def resume(self, repeats: Repeats) -> None:
         """Carry on with the streams that were restored into the engine."""
@@ -90,10 +103,12 @@ class Pipeline:
         outcome = self.engine.feed(runs, keep_scores=True)
         self._scored += outcome.rows_scored
         self._causes += outcome.causes
-        alerts = [*self._silences(harvest.liveness), *outcome.alerts]
+        alerts = [*self._silences(self.hush.filter(harvest.liveness, wall)), *outcome.alerts]
         publications = [Publication(*request) for request in harvest.requests]
         for name in harvest.dropped:
             alerts += self.engine.forget(name, wall)
+            for by_stream in (self.notebook.accepted, self.notebook.muted, self.hush.held):
+                by_stream.pop(name, None)
             if self._states.pop(name, None):
                 publications.append(Publication(self.topics.stream(name), b"", retain=True))
         alerts = self._with_incidents(alerts)
@@ -121,7 +136,7 @@ class Pipeline:
         removals = [Publication(self.topics.stream(name), b"", retain=True) for name in gone]
         return [*removals, *map(self._state_message, self._states)]
 
-    def _silences(self, changes: list[Liveness]) -> Iterable[Alert]:
+    def _silences(self, changes: Iterable[Liveness]) -> Iterable[Alert]:
         for change in changes:
             stream = self.engine.streams.get(change.stream)
             if stream is None or change.silent == ("silent" in stream.watch.open):
@@ -155,6 +170,8 @@ class Pipeline:
                 "state": "learning",
                 "progress": PROGRESS_STEPS * rows // max(needed, 1) / PROGRESS_STEPS,
             }
+        if until := self.notebook.muted.get(stream.name):
+            state["muted_until"] = moment(until)
         if open_alerts := stream.watch.open:
             state["state"] = "silent" if "silent" in open_alerts else "alerting"
             state["alerts"] = [alert.id for alert in open_alerts.values()]

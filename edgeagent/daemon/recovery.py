@@ -14,6 +14,7 @@ from edgeagent.daemon.repeats import Repeats
 from edgeagent.engine import Engine, snapshot
 from edgeagent.rows import Rows
 from edgeagent.store.alerts import open_alerts
+from edgeagent.store.feedback import learnable
 from edgeagent.store.history import latest_filed
 from edgeagent.store.store import Store
 
@@ -64,7 +65,8 @@ def revive(engine: Engine, store: Store, name: str, causes: Counter[str]) -> lis
             return []
         except (ValueError, TypeError, msgspec.MsgspecError) as error:
             cause = str(error)
-    runs = _filed(store, name, max(PRIMING_ROWS, profile.warmup_rows))
+    filed = _filed(store, name, max(PRIMING_ROWS, profile.warmup_rows))
+    runs = [rows for rows in store.read(lambda db: learnable(db, name, filed)) if len(rows.times)]
     causes.update([cause] if runs or content else [])
     return runs
 

@@ -8,6 +8,7 @@ import numpy as np
 from edgeagent.alerts.message import Alert, moment
 from edgeagent.alerts.watch import Watch
 from edgeagent.engine.group import Failure, Group, Saved
+from edgeagent.engine.notebook import Notebook
 from edgeagent.engine.outcome import Outcome, Scored
 from edgeagent.engine.profile import Profile
 from edgeagent.engine.stream import Stream
@@ -23,6 +24,7 @@ class Engine:
         self._groups: dict[tuple[Profile, int, bool], Group] = {}
         self._layouts: dict[str, tuple[str, ...]] = {}  # the channels that each stream's last rows had
         self.streams: dict[str, Stream] = {}
+        self.notebook: Notebook | None = None  # given before the first stream, where operators have a say
         self.barred: dict[str, str] = {}  # detectors whose streams go straight to the fallback, and why
         self.demoted: dict[str, str] = {}  # single streams that do
 
@@ -83,7 +85,7 @@ class Engine:
     def group_of(self, stream: Stream) -> Group:
         key = (stream.profile, len(stream.channels), stream.timed)
         if key not in self._groups:
-            self._groups[key] = Group(*key)
+            self._groups[key] = Group(*key, self.notebook)
         return self._groups[key]
 
     def _admit(self, rows: Rows, outcome: Outcome) -> bool:

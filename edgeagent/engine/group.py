@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeagent.api import Arrays, Floats
-from edgeagent.engine import channels
-from edgeagent.engine.bank import Ints
+from edgeagent.engine import channels, trace
+from edgeagent.engine.bank import Bank, Ints
 from edgeagent.engine.intake import Intake, Round
 from edgeagent.engine.judge import Judge
+from edgeagent.engine.notebook import Notebook
 from edgeagent.engine.outcome import Outcome, Scored
 from edgeagent.engine.profile import Profile
 from edgeagent.engine.scorer import DetectorError, Scorer
@@ -30,10 +31,11 @@ class Failure(NamedTuple):
 
 
 class Group:
-    def __init__(self, profile: Profile, width: int, timed: bool) -> None:
+    def __init__(self, profile: Profile, width: int, timed: bool, notebook: Notebook | None) -> None:
         self._profile, self._width = profile, width
         self._intake, self._scorer = Intake(profile, width, timed), Scorer(profile, width)
-        self._judge = Judge(profile, width, self._scorer, self._intake.history)
+        self._judge = Judge(profile, width, self._scorer, self._intake.history, notebook)
+        self._trace = notebook and Bank(trace.start, width)
         self._banks = {
             "history": self._intake.history.bank,
             "channels": self._intake.channels,
@@ -41,7 +43,7 @@ class Group:
             "alerting": self._judge.bank,
             "calibration": self._scorer.calibration,
             "detector": self._scorer.state,
-        }
+        } | ({"trace": self._trace} if self._trace else {})
         self.streams: dict[int, Stream] = {}
         self._free: list[int] = []
 
@@ -64,6 +66,9 @@ class Group:
 
     def attend(self, stream: Stream) -> None:
         self._judge.attend(stream)
+
+    def last_score(self, stream: Stream) -> float:
+        return float(self._trace["score"][stream.slot]) if self._trace else np.nan
 
     def rows_seen(self, stream: Stream) -> int:
         return int(self._intake.history.bank["rows"][stream.slot])
@@ -103,12 +108,14 @@ class Group:
         judged = round.real & (round.rows >= self._profile.warmup_rows)
         verdict.score[~judged] = 0
         positions = round.positions[judged]
-        scored.score[positions] = verdict.score[judged]
         for name, detail in verdict.evidence.details.items():
             if name not in scored.details:
                 scored.details[name] = np.full_like(scored.score, np.nan)
             scored.details[name][positions] = detail[judged]
         alerting = self._judge.review(round, verdict, judged, self.streams, outcome.alerts)
+        scored.score[positions] = verdict.score[judged]  # by now without what operators have accepted
+        if self._trace:
+            trace.record(self._trace, self._scorer, round, verdict, judged)
         scored.alerting[round.positions[alerting]] = True
         outcome.rows_scored += len(positions)
         learning = round.slots[round.rows[:, 0] <= self._profile.warmup_rows].tolist()

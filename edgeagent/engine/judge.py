@@ -1,7 +1,6 @@
 """Walks a group's scored rows through the alert life cycle. Calm streams cost no Python per row."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,9 +8,12 @@ from edgeagent.alerts.explain import Explanation, View, explain_anomaly, explain
 from edgeagent.alerts.lifecycle import ONSET_ROWS, Change
 from edgeagent.alerts.message import Alert, Reason, Severity, moment
 from edgeagent.api import Arrays, Flags, Kind
+from edgeagent.engine import excuses
 from edgeagent.engine.bank import Bank
+from edgeagent.engine.case import Case
 from edgeagent.engine.history import History
 from edgeagent.engine.intake import Round
+from edgeagent.engine.notebook import Notebook
 from edgeagent.engine.profile import Profile
 from edgeagent.engine.scorer import Scorer, Verdict
 from edgeagent.engine.stream import Stream
@@ -19,27 +21,19 @@ from edgeagent.engine.stream import Stream
 At = tuple[int, int]  # a stream's index in the round, and a row
 
 
-@dataclass(slots=True)
-class Case:
-    """One round's results, and the alerts that come of them."""
-
-    round: Round
-    verdict: Verdict
-    frozen: Flags | None  # (S, T, C)
-    breached: Flags | None  # (S, T, C)
-    alerts: list[Alert]
-
-
 def _start(channels: int) -> Arrays:
-    flags = {name: np.array(False) for name in ("busy", "adopting")}
+    flags = {name: np.array(False) for name in ("busy", "adopting")} | excuses.start()
     return flags | {"low": np.full(channels, -np.inf), "high": np.full(channels, np.inf)}
 
 
 class Judge:
-    def __init__(self, profile: Profile, width: int, scorer: Scorer, history: History) -> None:
+    def __init__(
+        self, profile: Profile, width: int, scorer: Scorer, history: History, notebook: Notebook | None
+    ) -> None:
         self._limits = {name.casefold(): limit for name, limit in profile.limits.items()}
         self._scorer, self._history = scorer, history
         self.bank = Bank(_start, width)
+        self._excuses = notebook and excuses.Excuses(notebook, scorer, history, self.bank)
 
     def set_limits(self, stream: Stream) -> None:
         for column, name in enumerate(stream.channels):
@@ -71,8 +65,10 @@ class Judge:
             attention |= breached.any(axis=(1, 2))
         case, alerting = Case(round, verdict, frozen, breached, alerts), np.zeros_like(judged)
         for index in np.flatnonzero(attention).tolist():
-            self._walk(case, streams[slots[index]], index, alerting[index])
-            self.attend(streams[slots[index]])
+            stream = streams[slots[index]]
+            if not self._excuses or self._excuses.apply(case, stream, index):
+                self._walk(case, stream, index, alerting[index])
+                self.attend(stream)
         return alerting
 
     def _walk(self, case: Case, stream: Stream, index: int, alerting: Flags) -> None:
@@ -81,10 +77,14 @@ class Judge:
         breaches, freezes = _any_channel(case.breached, index, count), _any_channel(case.frozen, index, count)
         scores, times = case.verdict.score[index, :count].tolist(), case.round.batch.times[index].tolist()
         excluded: list[int] = []
+        firing: dict[str, list[int]] = {}  # rows, by alert
+        faults = self._excuses.notebook.faults if self._excuses else ()
         for row, score in enumerate(scores):
             if freezes[row] != ("stuck" in open_alerts):
                 self._toggle_stuck(case, stream, (index, row))
-            change = lifecycle.advance(score, times[row], breaches[row], stream.timed, stream.profile.adopt)
+            is_fault = "anomaly" in open_alerts and open_alerts["anomaly"].id in faults
+            may_adopt = stream.profile.adopt and not is_fault
+            change = lifecycle.advance(score, times[row], breaches[row], stream.timed, may_adopt)
             if change is Change.ADOPTING:
                 excluded.clear()
                 self._history.mark(stream.slot, first + row - lifecycle.rows, first + row, normal=True)
@@ -96,6 +96,10 @@ class Judge:
                 alerting[row] = True
                 if lifecycle.firing and not lifecycle.adopting:
                     excluded.append(first + row)
+            if self._excuses and "anomaly" in open_alerts:
+                firing.setdefault(open_alerts["anomaly"].id, []).append(row)
+        if self._excuses:
+            self._excuses.note(case, stream, index, firing)
         self._history.bank["unlearned"][stream.slot, np.array(excluded, np.intp) % self._history.length] = (
             False
         )

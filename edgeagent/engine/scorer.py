@@ -95,8 +95,10 @@ class Scorer:
                 _blaming(lambda part: call(others[part]), slots[others])()
             raise
 
-    def expected_range(self, slot: int, evidence: Evidence, at: tuple[int, int]) -> tuple[Floats, Floats]:
-        """What was expected of each channel at one stream's row, in the sensors' units."""
+    def expected_range(
+        self, slot: int | Ints, evidence: Evidence, at: tuple[int | Ints, ...]
+    ) -> tuple[Floats, Floats]:
+        """What was expected of each channel at one stream's row, or at several, in the sensors' units."""
         centre, scale, miss = (self.calibration[name][slot] for name in ("centre", "scale", "miss"))
         if evidence.expected is None:
             return centre - RANGE_DEVIATIONS * scale, centre + RANGE_DEVIATIONS * scale

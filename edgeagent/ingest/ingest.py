@@ -72,6 +72,12 @@ class Ingest:
         self._close_rows(inf)
         return self._hand_over()
 
+    def forget(self, names: Sequence[str]) -> None:
+        """Between two reads. A stream that publishes again is new."""
+        for name in self._roster.streams.keys() & names:
+            self._roster.drop(self._roster.streams[name])
+            self._roster.dropped.remove(name)
+
     def unreadable(self) -> list[str]:
         """Sources that send data which cannot be decoded, such as Sparkplug nodes whose birth was missed."""
         return sorted(self._ledger.unreadable)

@@ -86,7 +86,7 @@ class Roster:
             for stream in [self.streams[name] for name in self.on_trial]:
                 self._try(stream)
                 if stream.name in self.on_trial and self._unheard(stream, now) > TRIAL_ENDS:
-                    self._drop(stream)
+                    self.drop(stream)
 
     def _is_crowded(self) -> bool:
         return len(self.on_trial) >= CROWD
@@ -105,7 +105,7 @@ class Roster:
         ):
             self._try(stream)
             if stream.name in self.on_trial:
-                self._drop(stream)
+                self.drop(stream)
                 return True
         if now >= self._next_search:
             self._next_search = now + 60
@@ -114,7 +114,7 @@ class Roster:
         while self._abandoned:
             stream = self._abandoned.pop()
             if self.streams.get(stream.name) is stream and self._is_abandoned(stream, now):
-                self._drop(stream)
+                self.drop(stream)
                 return True
         return False
 
@@ -125,7 +125,7 @@ class Roster:
         unheard = self._unheard(stream, now)
         return unheard > ABANDONED and unheard > stream.health.rhythm.patience()
 
-    def _drop(self, stream: Stream) -> None:
+    def drop(self, stream: Stream) -> None:
         name, shared = stream.name, self.shared
         del self.streams[name]
         self.on_trial.pop(name, None)

@@ -42,6 +42,7 @@ class Session:
     keep: Callable[[list[Message]], None]  # is given messages before they are acknowledged
     old_filters: Sequence[str] = ()  # those of the last run
     echoes: tuple[str, ...] = ()  # how our own topics start
+    commands: str | None = None  # a topic that is read whatever the filters, and never as retained
 
 
 class Receipt(NamedTuple):
@@ -59,7 +60,7 @@ class Link:
     ) -> None:
         client_id = session.client_id if session else f"edgeagent-{secrets.token_hex(6)}"
         self._dialer, self._session = Dialer(broker, client_id, lasting=bool(session), will=will), session
-        self._subscription = Subscription(filters, session.echoes if session else ())
+        self._subscription = Subscription(filters, *((session.echoes, session.commands) if session else ()))
         self._wire: Wire | None = None
         self._inbox: list[Message] = []
         self._asked: dict[int | None, str] = {}

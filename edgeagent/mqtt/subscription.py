@@ -3,37 +3,45 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from paho.mqtt.client import Client, topic_matches_sub
+from paho.mqtt.client import Client, MQTTv5, topic_matches_sub
 from paho.mqtt.exception import MalformedPacket
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
+from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from edgeagent.ingest.limits import ROUTES, TOPIC_CHARACTERS
 
+COMMANDS = 2**20  # the identifier of the commands' subscription, beyond those of the filters
+
 
 class Subscription:
-    def __init__(self, filters: Sequence[str], echoes: tuple[str, ...]) -> None:
+    def __init__(
+        self, filters: Sequence[str], echoes: tuple[str, ...] = (), commands: str | None = None
+    ) -> None:
         """Topics that start with one of `echoes` are our own, coming back."""
         self.filters, self._echoes = tuple(dict.fromkeys(filters)), echoes
         self._patterns = [one.split("/", 2)[-1] if one.startswith("$share/") else one for one in self.filters]
+        self._commands, self._numbered = commands, False
         self._remembered = lru_cache(ROUTES)(self._matching)
 
     def request(self, client: Client, numbered: bool) -> dict[int | None, str]:
         """Returns the filters by the packet id that the broker will answer with."""
         asked = {}
         for number, pattern in enumerate(self.filters, 1):
-            properties = None
-            if numbered and len(self.filters) > 1:
-                properties = Properties(PacketTypes.SUBSCRIBE)  # type: ignore[no-untyped-call]
-                properties.SubscriptionIdentifier = number
+            properties = _number(number) if numbered and len(self.filters) > 1 else None
             # Not QoS 2, whose messages the broker would not send again after a crash of ours.
             asked[client.subscribe(pattern, 1, properties=properties)[1]] = pattern
+        if self._commands:
+            self._numbered = numbered
+            asked[self._request_commands(client, self._commands)] = self._commands
         return asked
 
     def wants(self, topic: str, properties: bytes) -> bool:
         """A resumed session may hold filters of old, and MQTT 5 sends a copy for each filter that matches."""
         if topic.startswith(self._echoes):
             return False
+        if topic == self._commands:
+            return not self._numbered or COMMANDS in _numbers_in(properties)
         if self.filters == ("#",) or len(topic) > TOPIC_CHARACTERS:
             return True
         numbers = self._remembered(topic)
@@ -41,8 +49,23 @@ class Subscription:
             return numbers[0] in (_numbers_in(properties) or numbers)
         return bool(numbers)
 
+    def _request_commands(self, client: Client, topic: str) -> int | None:
+        """MQTT 5 can mark a message as retained even when it comes live, or from the session's queue."""
+        if client.protocol != MQTTv5:
+            return client.subscribe(topic, 1)[1]
+        options = SubscribeOptions(1, retainAsPublished=True)
+        return client.subscribe(
+            topic, options=options, properties=_number(COMMANDS) if self._numbered else None
+        )[1]
+
     def _matching(self, topic: str) -> tuple[int, ...]:
         return tuple(number for number, one in enumerate(self._patterns, 1) if topic_matches_sub(one, topic))
+
+
+def _number(number: int) -> Properties:
+    properties = Properties(PacketTypes.SUBSCRIBE)  # type: ignore[no-untyped-call]
+    properties.SubscriptionIdentifier = number
+    return properties
 
 
 @lru_cache(16)

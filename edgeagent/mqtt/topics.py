@@ -19,6 +19,7 @@ class Topics:
     def __init__(self, agent: str) -> None:
         self.root = f"edgeagent/{escaped(agent).replace('/', '%2F')}"
         self.status = f"{self.root}/status"
+        self.feedback = f"{self.root}/feedback"
         # How the topics that we publish start.
         self.published = (self.status, *(f"{self.root}/{part}/" for part in ("alerts", "streams", "scores")))
         self.client_id = f"edgeagent-{quote(agent, safe='')}"

@@ -6,7 +6,7 @@ its records are joined and filed in the history, which is indexed.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import groupby
 from math import inf
 from operator import itemgetter
@@ -19,7 +19,9 @@ import numpy as np
 from edgeagent.api import Floats
 from edgeagent.rows import Rows
 
+RECORD_BYTES = 20  # SQLite's own, for each
 CHUNK_BYTES = 256_000  # of the history: the least that a read or an eviction touches
+RECORDS = "SELECT channels, rows FROM journal CROSS JOIN layouts USING (layout)"
 UNFILED = "journal.batch > coalesce((SELECT batch FROM filed WHERE filed.stream = journal.stream), -1)"
 
 Record = tuple[str, bytes]  # the channels as JSON, and the packed rows
@@ -35,9 +37,12 @@ def read_history(
 ) -> Past:
     """One stream's rows from `start` to `end` in the data's time, as they arrived, with all its channels."""
     filed = "SELECT channels, rows FROM history WHERE stream = ? AND last >= ? AND first <= ? ORDER BY id"
-    recent = f"SELECT channels, rows FROM journal WHERE stream = ? AND {UNFILED} ORDER BY id"
+    recent = f"{RECORDS} WHERE stream = ? AND {UNFILED} ORDER BY id"
     records = [*db.execute(filed, (stream, start, end)), *db.execute(recent, (stream,))]
-    parts = [*unpacked(stream, records), *unsaved]
+    return gathered(stream, [*unpacked(stream, records), *unsaved], start, end)
+
+
+def gathered(stream: str, parts: list[Past], start: float, end: float) -> Past:
     if not parts:
         return Past(Rows(stream, (), np.empty(0), np.empty((0, 0))), np.empty(0))
     names = tuple(dict.fromkeys(name for rows, _ in parts for name in rows.channels))
@@ -83,14 +88,14 @@ class Journal:
     def write(self, db: Connection, batch: int) -> None:
         self._written, self._filed = [], []
         number = db.execute("SELECT coalesce(max(id), 0) FROM journal").fetchone()[0]
-        records = []
+        records, layout_of = [], cache(partial(_layout, db))
         for stream, runs in self.unsaved.items():
             for names, alike in groupby(runs, lambda run: run[0].channels):
-                table, channels = _table(len(names), list(alike)), _json(names)
-                records.append((number := number + 1, batch, stream, channels, table.tobytes()))
+                table = _table(len(names), list(alike))
+                records.append((number := number + 1, batch, stream, layout_of(names), table.tobytes()))
                 self._written.append((stream, number))
                 self.rows += len(table)
-                self.bytes += table.nbytes + len(channels) + len(stream)
+                self.bytes += table.nbytes + len(stream) + RECORD_BYTES
         db.executemany("INSERT INTO journal VALUES (?, ?, ?, ?, ?)", records)
 
     def file(self, db: Connection, stream: str, batch: int, wall: float, keep: bool) -> None:
@@ -114,6 +119,12 @@ class Journal:
         for stream in self._filed:
             self.unfiled.pop(stream, None)
 
+    def discard(self, db: Connection, batch: int) -> None:
+        """Every stream has been filed up to this batch."""
+        db.execute("DELETE FROM journal WHERE batch <= ?", (batch,))
+        db.execute("DELETE FROM filed WHERE batch <= ?", (batch,))
+        db.execute("DELETE FROM layouts WHERE layout NOT IN (SELECT layout FROM journal)")
+
     def turn_page(self) -> None:
         self.rows = self.bytes = 0
 
@@ -128,7 +139,7 @@ class Journal:
 
 
 def _records(db: Connection, numbers: list[int]) -> list[Record]:
-    query = "SELECT channels, rows FROM journal WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+    query = f"{RECORDS} WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
     return db.execute(query, (msgspec.json.encode(numbers).decode(),)).fetchall()
 
 
@@ -156,5 +167,7 @@ def _names(channels: str) -> tuple[str, ...]:
     return msgspec.json.decode(channels, type=tuple[str, ...])
 
 
-def _json(names: tuple[str, ...]) -> str:
-    return msgspec.json.encode(names).decode()
+def _layout(db: Connection, names: tuple[str, ...]) -> int:
+    channels = (msgspec.json.encode(names).decode(),)
+    db.execute("INSERT OR IGNORE INTO layouts VALUES (NULL, ?)", channels)
+    return int(db.execute("SELECT layout FROM layouts WHERE channels = ?", channels).fetchone()[0])

@@ -6,12 +6,14 @@ from edgeagent.settings import Storage
 
 DAY = 86_400
 SHARE_OF_CAP = 0.6  # the rest is for the journal, its copy while it is filed, the spool and SQLite's log
+PLOTS_SHARE = 0.1  # of the cap; past it, the oldest alerts keep only their message and pattern
 BYTES_PER_ALERT = 10_000  # of the cap, which leaves the alert log about a tenth of it
 
 UNLABELLED = """NOT EXISTS (SELECT 1 FROM labels
     WHERE labels.stream = history.stream AND labels.first <= history.last
     AND coalesce(labels.last, labels.first) >= history.first)"""
-CLOSED = "state = 'resolved' AND id NOT IN (SELECT alert FROM labels WHERE alert IS NOT NULL)"
+CLOSED = """state = 'resolved' AND id NOT IN unseen
+    AND id NOT IN (SELECT alert FROM labels WHERE alert IS NOT NULL)"""
 
 
 def enforce(db: Connection, storage: Storage, wall: float) -> None:
@@ -22,6 +24,7 @@ def enforce(db: Connection, storage: Storage, wall: float) -> None:
         f"DELETE FROM alerts WHERE (stored < ? OR changed <= ({last_to_go})) AND {CLOSED}",
         (wall - storage.alert_days * DAY, storage.max_bytes // BYTES_PER_ALERT),
     )
+    _trim_feedback(db, storage, wall)
     if (excess := used_bytes(db) - int(SHARE_OF_CAP * storage.max_bytes)) > 0:
         _evict(db, excess)
 
@@ -34,6 +37,19 @@ def shrink(db: Connection, storage: Storage) -> None:
     """Free pages are reused, so the file needs to shrink only after the cap was lowered."""
     if _pragma(db, "page_count") * _pragma(db, "page_size") > storage.max_bytes:
         db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE)")
+
+
+def _trim_feedback(db: Connection, storage: Storage, wall: float) -> None:
+    oldest, kept = wall - storage.alert_days * DAY, "(SELECT id FROM alerts)"
+    db.execute(f"DELETE FROM exhibits WHERE alert NOT IN {kept}")
+    db.execute(f"DELETE FROM actions WHERE stored < ? AND coalesce(alert, '') NOT IN {kept}", (oldest,))
+    db.execute("DELETE FROM gaps WHERE first IS NOT NULL AND last < ?", (oldest,))
+    newer = "SELECT rowid, sum(length(plot)) OVER (ORDER BY rowid DESC) AS newer FROM exhibits"
+    db.execute(
+        f"UPDATE exhibits SET plot = NULL WHERE rowid IN (SELECT rowid FROM ({newer}) WHERE newer > ?)"
+        " AND plot IS NOT NULL",
+        (PLOTS_SHARE * storage.max_bytes,),
+    )
 
 
 def _evict(db: Connection, excess: int) -> None:

@@ -11,7 +11,8 @@ MIGRATIONS = [
     );
 
     -- Rows since the snapshots. It has no index, which every commit would have to rewrite.
-    CREATE TABLE journal (id INTEGER PRIMARY KEY, batch INTEGER, stream TEXT, channels TEXT, rows BLOB);
+    CREATE TABLE journal (id INTEGER PRIMARY KEY, batch INTEGER, stream TEXT, layout INTEGER, rows BLOB);
+    CREATE TABLE layouts (layout INTEGER PRIMARY KEY, channels TEXT UNIQUE);
     -- A stream's journal up to this batch is in its snapshot and in the history.
     CREATE TABLE filed (stream TEXT PRIMARY KEY, batch INTEGER) WITHOUT ROWID;
     CREATE TABLE history (
@@ -29,6 +30,10 @@ MIGRATIONS = [
     CREATE INDEX open_alerts ON alerts (changed) WHERE state = 'firing';
     CREATE TABLE outbox (id INTEGER PRIMARY KEY, destination TEXT, stream TEXT, alert TEXT, message BLOB);
     CREATE INDEX outbox_by_destination ON outbox (destination);
+    -- The alerts whose resolution a sink has yet to get, with the severity that it was last told of.
+    CREATE TABLE notices (
+        sink TEXT, alert TEXT, message BLOB, told TEXT, told_at REAL, PRIMARY KEY (sink, alert)
+    );
 
     -- What operators said. Retention keeps these, with the alerts and the history that they refer to.
     CREATE TABLE labels (
@@ -36,5 +41,18 @@ MIGRATIONS = [
         origin TEXT, stored REAL, detail BLOB
     );
     CREATE INDEX labels_by_stream ON labels (stream);
+    CREATE INDEX labels_by_alert ON labels (alert);
+    -- Other times whose rows may not be learned: a mute, or (with no `first`) all before a relearn.
+    CREATE TABLE gaps (stream TEXT, first REAL, last REAL, muted INTEGER);
+    CREATE INDEX gaps_by_stream ON gaps (stream);
+    -- What operators did, and from where. An alert that is named here has been acknowledged.
+    CREATE TABLE actions (
+        id INTEGER PRIMARY KEY, stored REAL, stream TEXT, alert TEXT, action TEXT, origin TEXT
+    );
+    CREATE INDEX actions_by_alert ON actions (alert);
+    CREATE INDEX actions_by_stream ON actions (stream);
+    -- Adopted changes that nobody has looked at.
+    CREATE TABLE unseen (alert TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE exhibits (alert TEXT PRIMARY KEY, stream TEXT, pattern BLOB, plot BLOB);
     """
 ]

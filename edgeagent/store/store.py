@@ -11,7 +11,7 @@ from sqlite3 import Connection
 from typing import Any, TypeVar
 
 from edgeagent.settings import Storage
-from edgeagent.store import retention
+from edgeagent.store import recent, retention
 from edgeagent.store.alerts import Outbox
 from edgeagent.store.database import is_damage, migrated, open_writer, reading, salvage, set_aside
 from edgeagent.store.folder import DATABASE
@@ -57,8 +57,8 @@ class Store:
         self.journal.unsaved.pop(stream, None)
         self.journal.unfiled.pop(stream, None)
         self.queue("INSERT OR REPLACE INTO filed VALUES (?, ?)", stream, self.batch - 1)
-        self.queue("DELETE FROM snapshots WHERE stream = ?", stream)
-        self.queue("DELETE FROM history WHERE stream = ?", stream)
+        for table in ("snapshots", "history", "labels", "gaps"):
+            self.queue(f"DELETE FROM {table} WHERE stream = ?", stream)
 
     def read(self, query: Callable[[Connection], Result]) -> Result:
         """For the writer's own thread."""
@@ -78,6 +78,10 @@ class Store:
                 stored = _fact(db, "batch") or 0
                 if stored <= batch:
                     return read_history(db, stream, start, end, unsaved if stored < batch else ())
+
+    def latest(self, stream: str, count: int, before: float = inf) -> Past:
+        """The stream's last rows. For the writer's own thread."""
+        return self.read(lambda db: recent.latest(db, self.journal, stream, count, before))
 
     def commit(self, also: Callable[[Connection], object] | None = None) -> bool:
         """Write all that has gathered, and do `also`, as one transaction. Returns whether that worked."""
