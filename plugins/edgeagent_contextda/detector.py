@@ -37,6 +37,9 @@ class ContexTDA(Detector):
     def __init__(self, options: ContexTDAOptions, model: Model) -> None:
         super().__init__(options, model)
         self.context = LEAD + options.window - 1
+        # The relative error is logarithmic. Squared, a gross fault again lies far enough above the
+        # threshold for its alert to be held and escalated.
+        self.power, self.margin = (2, 3.0) if options.relative else (1, 1.5)
         self.lengths = np.array(options.lengths)
         self.frame = Frame(model.arrays["drifts"], model.arrays["scales"])
 
@@ -69,7 +72,7 @@ class ContexTDA(Detector):
         # Each channel is explained by the view in which it strays most.
         estimates = origins[:, -rows:] + rebuilt.reshape(errors.shape) * self.frame.scales
         return Evidence(
-            score=combine(error, odds, self.options) + self.model.arrays["allowance"],
+            score=(combine(error, odds, self.options) + self.model.arrays["allowance"]) ** self.power,
             parts=errors.sum(axis=2),
             expected=np.where(errors[:, :, 0] >= errors[:, :, -1], estimates[:, :, 0], estimates[:, :, -1]),
             carry={"choice": path[:, 1:]},

@@ -50,15 +50,17 @@ def check(job: Training, options: ContexTDAOptions) -> None:
             f"for the threshold, and the longest run has {longest}"
         )
     for source in job.sources:
-        normal = int((~source.faulty).sum())
-        if normal in (0, len(source.faulty)):
+        if not source.faulty.any():
+            raise InputError(f"the source {source.name} has only one class: no row is labelled as a fault")
+        if not source.faulty[run:].any():
             raise InputError(
-                f"source {source.name} has only one class: every row is labelled "
-                f"{'normal' if normal else 'faulty'}, and contextda needs both normal and faulty rows"
+                f"the source {source.name} has no fault after its first {run} rows, which only fill a window"
             )
-        if normal < needed:
+        faults_in_window = np.convolve(source.faulty, np.ones(options.window))[: len(source.faulty)]
+        if (clean := int((faults_in_window == 0).sum())) < needed:
             raise InputError(
-                f"source {source.name} has too few normal rows: {normal}, and {needed} are needed"
+                f"the source {source.name} has too few normal rows: {clean} away from faults, "
+                f"and {needed} are needed"
             )
 
 

@@ -73,8 +73,8 @@ class ContexTDATrainer:
         choice = int(sampler.source_counts.argmax())
         codes, scores = [], []
         for source in sources:
-            ends = source.jump(SUMMARY_WINDOWS)
-            ends = ends[~source.planted[ends]]
+            ends = source.starts[~(source.planted | source.faulty)[source.starts]]
+            ends = ends[:: 1 + len(ends) // SUMMARY_WINDOWS]
             seen = source.look(ends, torch.full_like(ends, self.options.lengths[choice]))
             codes.append(seen.code[seen.normal])
             error, odds = (part[seen.normal].cpu().numpy() for part in (seen.error, seen.odds))
