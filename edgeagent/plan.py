@@ -46,6 +46,7 @@ def profile_of(stream: StreamSettings, bundle: Archive | None, device: str) -> P
     judging = {key: getattr(stream, key) for key in ("warmup", "sensitivity", "adopt", "limits")}
     if bundle is not None:
         detector = serve(bundle, stream.options, device)
+        judging |= {"bundle": bundle.hash, "period": bundle.manifest.period}
         return Profile(
             detector.name, detector, bundle.manifest.channels, bundle.arrays["calibration"], **judging
         )

@@ -36,6 +36,7 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True):
     severity: Severity = "warning"
     score: float
     detector: str
+    bundle: str | msgspec.UnsetType = msgspec.UNSET  # the hash of the model's file
     started: Moment
     ended: Moment | None = None
     summary: str

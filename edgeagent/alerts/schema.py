@@ -15,6 +15,7 @@ MEANINGS = {
     "severity": "Critical for a hard limit or a gross change.",
     "score": "1 is the alert threshold.",
     "detector": "What judged the stream.",
+    "bundle": "How the SHA-256 of the model's file starts. Present if a bundle judged the stream.",
     "started": "The data's own UTC time, or a row number for a file without times.",
     "ended": "Like started; null while firing.",
     "summary": "One sentence for a person.",

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from msgspec import UNSET
+
 from edgeagent.alerts.explain import Explanation
 from edgeagent.alerts.lifecycle import Lifecycle
 from edgeagent.alerts.message import Alert, AlertKind, Moment, Reason, Severity, alert_id
@@ -14,6 +16,7 @@ class Watch:
     agent: str
     stream: str
     detector: str
+    bundle: str = ""
     lifecycle: Lifecycle = field(default_factory=Lifecycle)
     open: dict[AlertKind, Alert] = field(default_factory=dict)
 
@@ -29,6 +32,7 @@ class Watch:
             severity=severity,
             score=float(f"{score:.{SCORE_DIGITS}g}"),
             detector=self.detector,
+            bundle=self.bundle or UNSET,
             started=started,
             summary=why.summary,
             channels=why.channels,

@@ -64,7 +64,8 @@ class Engine:
     def enter(self, name: str, timed: bool) -> Stream:
         """Make a stream known. It joins a group with its first rows, or from a snapshot."""
         profile = self.profile_of(name)
-        stream = self.streams[name] = Stream(name, profile, Watch(self._agent, name, profile.name), timed)
+        watch = Watch(self._agent, name, profile.name, profile.bundle)
+        stream = self.streams[name] = Stream(name, profile, watch, timed)
         if self.barred or self.demoted:
             stream.problem = self.demoted.get(name) or self.barred.get(self._profile_for(name).detector.name)
         return stream
@@ -177,5 +178,5 @@ class Engine:
         stream.problem = outcome.failed[stream.name] = f"{stream.profile.name} failed with {cause}; {remedy}"
         outcome.causes["detector failed"] += 1
         outcome.changed.add(stream.name)
-        stream.profile, stream.watch.detector = fallback, fallback.name
+        stream.profile, stream.watch.detector, stream.watch.bundle = fallback, fallback.name, fallback.bundle
         return replaced

@@ -24,6 +24,8 @@ class Profile:
     adopt: bool = True
     limits: dict[str, Limits] = field(default_factory=dict)
     refit_scaling: bool = True
+    bundle: str = ""  # the hash of the model's file
+    period: float | None = None  # seconds between the rows that the model was trained on
 
     def __post_init__(self) -> None:
         if self.channels is None and self.detector.margin is not None and not self.calibrates:

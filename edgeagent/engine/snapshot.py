@@ -36,7 +36,7 @@ def identity(profile: Profile) -> str:
     detector, digest = profile.detector, hashlib.sha256(repr(profile.channels).encode())
     for _, array in sorted(profile.calibration.items()):
         digest.update(array.tobytes())
-    model = f"/{digest.hexdigest()[:16]}" if profile.channels else ""
+    model = f"/{profile.bundle or digest.hexdigest()[:16]}" if profile.channels else ""
     return f"{detector.name}/{detector.state_version}{model}"
 
 

@@ -7,9 +7,9 @@ import hashlib
 import io
 import zipfile
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -20,6 +20,7 @@ from edgeagent.errors import InputError
 VERSION = 1
 LARGEST_BYTES = 256 * 2**20
 MANIFEST = "manifest.json"
+HASH_DIGITS = 12
 
 Format = Literal["checkpoint", "bundle"]
 REMEDY = {"checkpoint": "make a bundle of it with `edgeagent export`", "bundle": "it is ready for `--model`"}
@@ -32,10 +33,21 @@ class Header(msgspec.Struct, frozen=True):
     version: int
 
 
+class Plugin(msgspec.Struct, frozen=True):
+    package: str
+    version: str
+    state_version: int
+
+    def __str__(self) -> str:
+        return f"{self.package} {self.version} (state version {self.state_version})"
+
+
 class Manifest(Header, frozen=True):
     detector: str
     options: dict[str, Any]
     channels: tuple[str, ...]
+    plugin: Plugin
+    period: Annotated[float, msgspec.Meta(gt=0)] | None  # seconds between rows, if they kept a rhythm
     checksums: dict[str, str] = msgspec.field(default_factory=dict)  # SHA-256 by member name
 
 
@@ -44,6 +56,7 @@ class Archive:
     manifest: Manifest
     arrays: dict[str, Arrays]  # by folder, then by name
     graphs: dict[str, bytes] = field(default_factory=dict)
+    hash: str = ""  # how the SHA-256 of the file that it was read from starts
 
     def write(self, path: Path) -> None:
         members = {f"graphs/{name}.onnx": graph for name, graph in self.graphs.items()}
@@ -67,8 +80,10 @@ class Archive:
 
 def read_archive(path: Path, wanted: Format) -> Archive:
     try:
-        with zipfile.ZipFile(path) as archive:
-            return _unpack(archive, wanted)
+        with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+            unpacked = _unpack(archive, wanted)
+            file.seek(0)
+            return replace(unpacked, hash=hashlib.file_digest(file, "sha256").hexdigest()[:HASH_DIGITS])
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
     except InputError as error:

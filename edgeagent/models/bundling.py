@@ -11,6 +11,7 @@ from edgeagent.engine import Engine, Profile, calibration
 from edgeagent.engine.profile import LEAST_CALIBRATION_ROWS
 from edgeagent.errors import InputError
 from edgeagent.models.archive import Archive
+from edgeagent.models.origin import require_same_plugin
 from edgeagent.models.served import serve
 from edgeagent.models.session import open_session
 from edgeagent.registry import detector_named
@@ -27,6 +28,7 @@ class ExportError(Exception):
 def export(checkpoint: Archive) -> Archive:
     manifest = checkpoint.manifest
     kind = detector_named(manifest.detector)
+    require_same_plugin(manifest, kind)
     require_torch("Exporting")
     trainer = kind.trainer(convert(manifest.options, kind.options_type, f"{kind.name}."))
     exported = trainer.export(checkpoint.arrays["weights"], len(manifest.channels))

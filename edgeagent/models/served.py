@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from edgeagent.api import Detector
 from edgeagent.errors import InputError
 from edgeagent.models.archive import Archive
+from edgeagent.models.origin import require_same_plugin
 from edgeagent.models.session import open_session
 from edgeagent.registry import detector_named
 from edgeagent.settings import convert
@@ -34,6 +35,7 @@ class ServedModel:
 def serve(bundle: Archive, overrides: Mapping[str, Any], device: str) -> Detector:
     manifest = bundle.manifest
     kind = detector_named(manifest.detector)
+    require_same_plugin(manifest, kind)
     options = convert(manifest.options | dict(overrides), kind.options_type, f"{kind.name}.")
     trained = convert(manifest.options, kind.options_type)
     for key in overrides.keys() - kind.options_type.tunable:

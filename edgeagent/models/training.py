@@ -11,6 +11,8 @@ from edgeagent.api import Arrays, Floats, Source, Training, require_torch
 from edgeagent.errors import InputError
 from edgeagent.models.archive import VERSION, Archive, Manifest
 from edgeagent.models.dataset import Series, conditioned, find_counters, scaling
+from edgeagent.models.origin import plugin_of
+from edgeagent.models.pace import period_of
 from edgeagent.registry import detector_named, detectors
 from edgeagent.settings import convert
 
@@ -41,7 +43,8 @@ def train(
     if (total := sum(len(run.rows.times) for run in runs)) < LEAST_ROWS:
         raise InputError(f"training needs at least {LEAST_ROWS} normal rows, and there are {total}")
     learned, held_back = _split(runs, total - min(round(holdout * total), MOST_HELD_BACK_ROWS))
-    counters = find_counters(max(runs, key=lambda run: len(run.rows.times)).rows)
+    longest = max(runs, key=lambda run: len(run.rows.times)).rows
+    counters = find_counters(longest)
     values = [conditioned(run.rows, counters) for run in learned]
     scale = scaling(values)
     job = Training(
@@ -63,7 +66,10 @@ def train(
         "ends": np.cumsum([len(run.rows.times) for run in checks]),
         "timed": np.array(checks[0].rows.timed),
     }
-    manifest = Manifest("checkpoint", VERSION, kind.name, msgspec.to_builtins(chosen), names)
+    period = period_of(longest.times) if longest.timed else None
+    manifest = Manifest(
+        "checkpoint", VERSION, kind.name, msgspec.to_builtins(chosen), names, plugin_of(kind), period
+    )
     return Archive(manifest, {"weights": weights, "calibration": scale | counters, "held_back": kept})
 
 

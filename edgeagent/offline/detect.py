@@ -10,6 +10,7 @@ from edgeagent.alerts.message import Alert
 from edgeagent.engine import Scored
 from edgeagent.errors import InputError
 from edgeagent.files import Piece, ReadOptions, open_table
+from edgeagent.models.pace import Pace
 from edgeagent.plan import build_engine
 from edgeagent.settings import Settings
 
@@ -31,6 +32,7 @@ class FileRun:
         self._settings, self._reading = settings, reading
         self._engine = build_engine(settings)
         self._incidents = Incidents(self._engine.watch_of)
+        self._pace = Pace(self._engine.profile_of)
         self._refused: dict[str, str] = {}
         self.rows = self.rows_scored = self.exit_status = 0
         self.alert_ids: set[str] = set()
@@ -51,7 +53,10 @@ class FileRun:
         for path in dict.fromkeys(paths):
             try:
                 table = open_table(path, reading_for(path, self._settings, self._reading))
-                yield from table
+                for pieces in table:
+                    for stream, cause in self._pace.misfits(piece.rows for piece in pieces):
+                        raise InputError(f"{stream}: {cause}")
+                    yield pieces
                 log_notes(path, table.notes)
             except InputError as error:
                 log.error("%s", error)
