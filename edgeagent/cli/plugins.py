@@ -27,7 +27,12 @@ def new(
 
 @app.callback(invoke_without_command=True)
 def plugins(context: Context) -> None:
-    """List the installed detectors, or start one of your own."""
+    """List the installed detectors, or start one of your own.
+
+    \b
+    edgeagent plugins
+    edgeagent plugins new zscore
+    """
     if context.invoked_subcommand:
         return
     import inspect

@@ -7,7 +7,9 @@ Root = Annotated[
     Path, Option(metavar="DIR", help="Work on the files under DIR, and leave this system alone.")
 ]
 
-app = Typer(help="Set the agent up as a systemd service.", no_args_is_help=True, rich_markup_mode=None)
+HELP = "Set the agent up as a systemd service.\n\n\b\nsudo /opt/edgeagent/bin/edgeagent service install"
+
+app = Typer(help=HELP, no_args_is_help=True, rich_markup_mode=None)
 
 
 @app.command()

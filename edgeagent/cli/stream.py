@@ -15,7 +15,9 @@ Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 SPAN = r"(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) *"
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 
-app = Typer(help="Mute, relearn, forget or carry over a stream.", no_args_is_help=True, rich_markup_mode=None)
+HELP = "Mute, relearn, forget or carry over a stream.\n\n\b\nedgeagent stream relearn plant/pump-3"
+
+app = Typer(help=HELP, no_args_is_help=True, rich_markup_mode=None)
 
 
 @app.command()
