@@ -1,10 +1,11 @@
-"""CPU per message under the standard load, beside paho with River, in one run."""
+"""Every speed figure, each beside its peer in the same run. Name sections or cases to run only those."""
 
 import argparse
 import tempfile
 from functools import cache
 from pathlib import Path
 
+from benchmarks import commands, shapes, sizing
 from benchmarks.common import make_bundle, markdown, series
 from benchmarks.load import CHANNELS, Load, readings
 from benchmarks.subscriber import Cost, agent, measure, peer
@@ -42,21 +43,40 @@ def cases(seconds: float) -> dict[str, tuple[int, object]]:
     }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="cases to run; default: all")
-    parser.add_argument("--seconds", type=float, default=20, help="of load to measure in each case")
-    arguments = parser.parse_args()
+def standard_load(names: list[str], seconds: float) -> None:
     rivers: dict[int, Cost] = {}
     print(markdown(["Case", "µs per message", "Times less than River", "RSS, MB", "Lost", "Rows scored"], []))
-    for name, (qos, run) in cases(arguments.seconds).items():
-        if name in (arguments.names or [name]):
+    for name, (qos, run) in cases(seconds).items():
+        if name in names:
             cost = run()
             if name.startswith("river"):
                 rivers[qos] = cost
             ratio = f"{rivers[qos].microseconds / cost.microseconds:.2f}" if qos in rivers else ""
             line = [name, f"{cost.microseconds:.1f}", ratio, f"{cost.megabytes:.0f}", cost.lost, cost.scored]
             print("|", " | ".join(map(str, line)), "|", flush=True)
+
+
+SECTIONS = {
+    "shapes": shapes.main,
+    "detect": commands.detect,
+    "train": commands.train,
+    "sizing": lambda: sizing.main(bundle("tta")),
+}
+
+
+def main() -> None:
+    parser, known = argparse.ArgumentParser(description=__doc__), [*cases(0), *SECTIONS]
+    parser.add_argument("names", nargs="*", help=f"default: all of {', '.join(known)}")
+    parser.add_argument("--seconds", type=float, default=30, help="of load to measure in each case")
+    arguments = parser.parse_args()
+    names = arguments.names or known
+    if unknown := set(names) - set(known):
+        parser.error(f"unknown: {', '.join(unknown)}")
+    if set(names) - set(SECTIONS):
+        standard_load(names, arguments.seconds)
+    for name in filter(names.__contains__, SECTIONS):
+        print()
+        SECTIONS[name]()
 
 
 if __name__ == "__main__":

@@ -56,6 +56,7 @@ def peer(kind: str, qos: int) -> Command:
 @dataclass
 class Rig:
     folder: Path
+    launched: float
     process: psutil.Process
     publisher: Publisher
     statuses: list[dict[str, Any]]
@@ -96,12 +97,13 @@ def rig(command: Command) -> Iterator[Rig]:
         listener.connect("127.0.0.1", port)
         listener.subscribe([("edgeagent/bench/status", 0), ("edgeagent/bench/alerts/#", 0)])
         listener.loop_start()
+        launched = time.monotonic()
         with running(command(port, folder), folder / "log") as process:
             while not statuses:
                 if process.poll() is not None:
                     raise RuntimeError((folder / "log").read_text())
                 time.sleep(0.01)
-            yield Rig(folder, psutil.Process(process.pid), Publisher(port), statuses, alerts)
+            yield Rig(folder, launched, psutil.Process(process.pid), Publisher(port), statuses, alerts)
         listener.disconnect()
 
 
