@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.receiver import Receiver
 from tests.simulation import tta_bundle
 from tests.support import Agent, Listener, Mosquitto
 
@@ -52,6 +53,13 @@ def listener(broker):
     listener = Listener(broker.port)
     yield listener
     listener.close()
+
+
+@pytest.fixture
+def receiver():
+    """A webhook's server, not yet started."""
+    with Receiver() as receiver:
+        yield receiver
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from edgeagent.alerts.message import Alert, alert_id, moment
 from edgeagent.models.bundling import export
 from edgeagent.models.dataset import Series
 from edgeagent.models.training import train
@@ -53,3 +54,11 @@ def tta_bundle(path, rows=None, **options):
     checkpoint = train("tta", [Series(rows or calm(500, seed=99))], {"epochs": 4, "batch": 16} | options)
     export(checkpoint).write(path)
     return str(path)
+
+
+def made_alert(stream="pump", second=0, **fields):
+    """A firing alert that started this many seconds after START."""
+    kind, started = fields.pop("kind", "anomaly"), moment(START + second)
+    own = {"id": alert_id("test", stream, kind, started), "stream": stream, "kind": kind, "started": started}
+    usual = {"agent": "test", "score": 2, "detector": "auto", "summary": "flow is 3, expected 1 to 2"}
+    return Alert(**own | usual | fields)

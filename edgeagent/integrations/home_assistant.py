@@ -1,12 +1,14 @@
 """Home Assistant discovery: a device for each stream, whose entities read the topics that we publish."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import Any
 
 import msgspec
+from paho.mqtt.client import topic_matches_sub
 
+from edgeagent.ingest import Message
 from edgeagent.mqtt.topics import Publication, Topics
 from edgeagent.settings import Settings
 from edgeagent.store.store import Store
@@ -22,6 +24,13 @@ PROBLEM = "{{ {'alerting': 'ON', 'silent': 'ON', 'ok': 'OFF'}.get(value_json.sta
 def own_topics(settings: Settings) -> str:
     """How the topics of our devices start."""
     return f"{settings.home_assistant_prefix}/device/edgeagent_"
+
+
+def filters_of(settings: Settings) -> tuple[str, ...]:
+    """The topic filters, with Home Assistant's birth message if it is needed and they miss it."""
+    birth = f"{settings.home_assistant_prefix}/status"
+    is_missed = settings.home_assistant and not any(topic_matches_sub(one, birth) for one in settings.topics)
+    return (*settings.topics, birth) if is_missed else settings.topics
 
 
 class Discovery:
@@ -43,6 +52,15 @@ class Discovery:
     def repeat(self) -> None:
         """The broker, or Home Assistant, has started anew."""
         self._unsent = dict.fromkeys(self._announced)
+
+    def hear(self, messages: Sequence[Message]) -> bool:
+        """Returns whether Home Assistant has just started, and so wants everything again."""
+        birth = f"{self._wanted}/status"
+        if has_started := bool(self._wanted) and any(
+            one[:3] == (birth, b"online", False) for one in messages
+        ):
+            self.repeat()
+        return has_started
 
     def changes(self, streams: Collection[str], store: Store) -> list[Publication]:
         """Call it only while the broker can be reached."""
