@@ -7,7 +7,6 @@ from multiprocessing import get_context
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -23,6 +22,8 @@ from benchmarks.common import (
     score,
     series,
 )
+from edgeagent.evaluation.cases import Case as Evaluated
+from edgeagent.evaluation.trivial import TRIVIAL
 from edgeagent.models.dataset import Series
 from edgeagent_mtce.options import MtceOptions
 
@@ -79,21 +80,14 @@ def mtce(options, seed, device, case):
     return Verdicts(np.nan_to_num(fixed.score), adopting.alerting, fixed.alerting, ahead)
 
 
-def always(case):
-    flags = np.ones(len(case.run.faulty), bool)
-    return Verdicts(np.ones(len(flags)), flags, flags, flags)
-
-
-def ewma_chart(case):
-    normal = case.normal.rows.values
-    scale = np.where(np.ptp(normal, axis=0), normal.std(axis=0), 1)
-
-    def chart(values):
-        scaled = pd.DataFrame((values - normal.mean(axis=0)) / scale)
-        return scaled.ewm(alpha=0.1).mean().abs().max(axis=1).to_numpy()
-
-    scores = chart(case.run.rows.values) / (1.5 * np.quantile(chart(normal), 0.999))
-    return Verdicts(scores, scores > 1, scores > 1, published_flags(scores > 1, 64))
+def trivial(rule, case):
+    """One of `edgeagent evaluate`'s rules, with the training rows as its warm-up."""
+    normal, run = case.normal.rows, case.run.rows
+    values = np.vstack([normal.values, run.values[case.first :]])
+    whole = series(run.stream, values).rows
+    found = rule(Evaluated(whole, None, {}, len(normal.times)))
+    scores, alerting = (rows[-len(run.times) :] for rows in (found.score, found.alerting))
+    return Verdicts(scores, alerting, alerting, published_flags(alerting, MtceOptions(form="paper").span))
 
 
 def f1_and_far(faulty, flags):
@@ -133,8 +127,8 @@ def detection(cases, arguments):
         print(markdown([cells[at] for at in shown], []).splitlines()[0], flush=True)
 
     print(markdown([HEADER[at] for at in shown], []))
-    for name, baseline in {"Always alerting": always, "EWMA chart": ewma_chart}.items():
-        show(line(name, [figures(cases, list(map(baseline, cases)))]))
+    for name, rule in TRIVIAL.items():
+        show(line(name, [figures(cases, [trivial(rule, case) for case in cases])]))
     with ProcessPoolExecutor(arguments.jobs, get_context("spawn"), torch.set_num_threads, (1,)) as pool:
         pending = {
             name: [
