@@ -59,7 +59,7 @@ class Broker(Section, frozen=True):
 
 
 class Storage(Section, frozen=True):
-    max_mb: Annotated[int, Meta(ge=10)] = 1000
+    max_mb: Annotated[int, Meta(ge=20)] = 1000
     history_days: Annotated[float, Meta(ge=0)] = 35
     alert_days: Annotated[float, Meta(gt=0)] = 400
     commit_seconds: Annotated[float, Meta(gt=0, le=3600)] = 30
@@ -93,6 +93,7 @@ class Settings(StreamSettings, frozen=True):
     topics: tuple[str, ...] = ("#",)
     state_dir: str | None = None
     web: str = "127.0.0.1:8783"
+    web_hosts: tuple[str, ...] = ()  # further names that the page answers to
     device: Literal["cpu", "cuda"] = "cpu"
     max_streams: Annotated[int, Meta(ge=1)] = 10_000
     sparkplug_rebirth: bool = False

@@ -23,7 +23,7 @@ from edgeagent.feedback.orders import Orders
 from edgeagent.ingest import Message
 from edgeagent.integrations import health
 from edgeagent.integrations.heartbeat import Heartbeat
-from edgeagent.integrations.home_assistant import Discovery, own_topics
+from edgeagent.integrations.home_assistant import Discovery, filters_of, own_topics
 from edgeagent.integrations.scores import Scores
 from edgeagent.mqtt.link import Link, Session
 from edgeagent.mqtt.topics import Publication
@@ -33,6 +33,7 @@ from edgeagent.settings import Settings
 from edgeagent.store.backup import swap_in
 from edgeagent.store.folder import claim, state_folder
 from edgeagent.store.store import Store
+from edgeagent.web.server import Web
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +68,7 @@ class Daemon:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.folder = settings, state_folder(settings)
         self._lock = claim(self.folder)
+        web = Web(self)
         self._supervisor = Supervisor(self.folder)
         self._set_aside = set_aside_culprits(self._supervisor.last_stack)
         for cause in self._set_aside.values():
@@ -83,6 +85,8 @@ class Daemon:
         self._link_seen: tuple[Link, int, str | None] | None = None
         self._control.commands |= {"status": self.status, "commit": self.commit, "restore": self.restore}
         self._control.commands["health"] = lambda: health.answer(self)
+        self._control.commands |= web.commands
+        web.start()
         self._supervisor.notify("READY=1")
 
     def turn(self) -> None:
@@ -94,8 +98,7 @@ class Daemon:
         self._step(admitted)
         self._control.answer()
         self._notifier.turn(*clock())
-        for publication in self._discovery.changes(self.pipeline.states, self.store) if link.ready else ():
-            link.publish(publication)
+        self._keep_discovery(messages)
         now = time.monotonic()
         heartbeat, period = self.heartbeat, self.settings.heartbeat_seconds
         if heartbeat.is_due(now) and heartbeat.take(self.status(), now, time.time(), period):
@@ -176,6 +179,12 @@ class Daemon:
         for publication in (*step.publications, *scores):
             link.publish(publication)
 
+    def _keep_discovery(self, messages: list[Message]) -> None:
+        if self.link.ready:
+            states = self.pipeline.stream_states() if self._discovery.hear(messages) else []
+            for publication in (*self._discovery.changes(self.pipeline.states, self.store), *states):
+                self.link.publish(publication)
+
     def _open_store(self) -> None:
         self.store = Store(self.folder)
         self._notifier = Notifier(self.store)
@@ -196,11 +205,13 @@ class Daemon:
     def _change(self, settings: Settings) -> None:
         if (settings.name, state_folder(settings)) != (self.settings.name, self.folder):
             raise InputError("a new name or state_dir needs a restart")
+        if settings.web != self.settings.web:
+            raise InputError("a new web address needs a restart")
         pipeline = Pipeline(settings, self._set_aside)
         link, outlets = self._new_link(settings, pipeline), outlets_of(settings)
         if not self.keeper.save(*clock()):
             raise InputError(f"{self.store.trouble}, and a reload would lose what was learned")
-        if (settings.broker, settings.topics) == (self.settings.broker, self.settings.topics):
+        if (settings.broker, filters_of(settings)) == (self.settings.broker, filters_of(self.settings)):
             self._settle()
             self.link.dial_as(link)
         else:
@@ -221,7 +232,7 @@ class Daemon:
             pipeline.topics.feedback,
         )
         will = Publication(pipeline.topics.status, _offline(pipeline.status()), qos=1, retain=True)
-        return Link(settings.broker, settings.topics, will, session)
+        return Link(settings.broker, filters_of(settings), will, session)
 
     def _settle(self) -> None:
         """Wait for the broker's answers, and take in what came meanwhile."""
@@ -251,7 +262,7 @@ class Daemon:
         elif link.ready:
             log.info("%s is reading %s at %s", settings.name, ", ".join(settings.topics), link.address)
             self._supervisor.notify(f"STATUS=reading {link.address}")
-            if self.store.fact("filters") != (filters := msgspec.json.encode(settings.topics)):
+            if self.store.fact("filters") != (filters := msgspec.json.encode(filters_of(settings))):
                 self.store.put_fact("filters", filters)
             self.heartbeat.hurry()
             self._discovery.repeat()

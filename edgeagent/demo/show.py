@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeagent.api import torch_installed
+from edgeagent.daemon.control import ask
 from edgeagent.demo.broker import embedded_broker, free_port
 from edgeagent.demo.plant import COMPRESSOR, MACHINES, PUMP, Machine
 from edgeagent.mqtt.link import Link
@@ -41,6 +42,7 @@ def show(faults: int | None) -> None:
         with _agent(url, folder) as agent:
             while not link.poll(0.1):
                 _check_running(agent)
+            _say(f"Open the page, which this link signs in to: {ask(folder / 'state', 'web')['links'][0]}")
             _say(f"{len(MACHINES)} machines start to publish, {ROWS_PER_SECOND} readings a second each.")
             _run_plant(link, agent, faults)
         link.close()

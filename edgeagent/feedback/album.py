@@ -120,9 +120,7 @@ class Album:
         plot = Lens.of(self._engine, stream, names).plot(self._store.latest(stream.name, TRACED_ROWS))
         if earlier is None:
             first = max(int(plot.times.searchsorted(epoch_of(page.alert.started))) - ROWS_BEFORE, 0)
-            plot = plot._replace(
-                times=plot.times[first:], scores=plot.scores[first:], table=plot.table[first:]
-            )
+            plot = plot.only(slice(first, None))
         page.plot = (earlier.then(plot) if earlier else plot).within(MOST_POINTS)
 
     def _write(self, page: Page) -> None:

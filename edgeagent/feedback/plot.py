@@ -26,9 +26,11 @@ class Plot(NamedTuple):
 
     def then(self, later: "Plot") -> "Plot":
         """With the points that `later` has beyond these. Both have the same channels."""
-        new = later.times > self.times.max(initial=-np.inf)
-        times, scores, table = (np.concatenate([a, b[new]]) for a, b in zip(self[2:], later[2:], strict=True))
-        return later._replace(times=times, scores=scores, table=table)
+        new = later.only(later.times > self.times.max(initial=-np.inf))
+        return Plot(*later[:2], *map(np.concatenate, zip(self[2:], new[2:], strict=True)))
+
+    def only(self, points: Any) -> "Plot":
+        return self._replace(times=self.times[points], scores=self.scores[points], table=self.table[points])
 
     def thinned(self, seconds: float) -> "Plot":
         """At most a point for every so many seconds. No peak is lost."""
@@ -45,12 +47,10 @@ class Plot(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         channels = [
-            {"name": name, "rate": rate} | dict(zip(SERIES, series, strict=True))
-            for name, rate, series in zip(
-                self.names, self.rates, self.table.transpose(1, 2, 0).tolist(), strict=True
-            )
+            {"name": name, "rate": rate} | dict(zip(SERIES, _rounded(series).tolist(), strict=True))
+            for name, rate, series in zip(self.names, self.rates, self.table.transpose(1, 2, 0), strict=True)
         ]
-        return {"times": self.times.tolist(), "scores": self.scores.tolist(), "channels": channels}
+        return {"times": self.times.tolist(), "scores": self.scores.round(3).tolist(), "channels": channels}
 
     def to_bytes(self) -> bytes:
         numbers = (array.clip(-LARGEST, LARGEST).astype("<f4").tobytes() for array in self[3:])
@@ -98,13 +98,17 @@ class Lens(msgspec.Struct):
         table[np.isinf(table)] = np.nan
         return Plot(self.names, self.rates, times, past.scores[order].astype(float), table)
 
-    def survey(self, pieces: Iterable[Past], seconds: float) -> Plot | None:
-        """Any amount of history, a piece at a time, with a point for every so many seconds."""
-        if not (plots := [self.plot(piece).thinned(seconds) for piece in pieces]):
-            return None
+    def survey(self, pieces: Iterable[Past], start: float, end: float, points: int) -> Plot:
+        """Any amount of history, given as one or more pieces, in about so many points."""
+        plots, first = [], end
+        for piece in pieces:
+            plot = self.plot(piece)
+            plot = plot.only((start <= plot.times) & (plot.times <= end))
+            first = plot.times.min(initial=first)
+            plots.append(plot.thinned((end - first) / points))
         times, scores, table = (np.concatenate(parts) for parts in zip(*(p[2:] for p in plots), strict=True))
-        order = np.argsort(times)
-        return Plot(self.names, self.rates, times[order], scores[order], table[order]).thinned(seconds)
+        whole = Plot(self.names, self.rates, times, scores, table).only(np.argsort(times))
+        return whole.thinned((end - first) / points)
 
 
 def _rates(times: Floats, levels: Floats) -> Floats:
@@ -113,3 +117,11 @@ def _rates(times: Floats, levels: Floats) -> Floats:
     sound = (rises >= 0) & (gaps > 0)
     rates[read[1:][sound]] = rises[sound] / gaps[sound]
     return rates
+
+
+def _rounded(series: Floats) -> Floats:
+    """To what a plot and its readout can show, which makes the JSON a third as long."""
+    if not (known := series[np.isfinite(series)]).size:
+        return series
+    finest = max(1e-4 * np.ptp(known), 1e-7 * np.abs(known).max() * (np.ptp(known) == 0), 1e-30)
+    return series.round(max(-int(np.floor(np.log10(finest))), 0))

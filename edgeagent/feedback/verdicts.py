@@ -11,7 +11,7 @@ from edgeagent.engine.stream import Stream
 from edgeagent.errors import InputError
 from edgeagent.feedback.desk import Desk
 from edgeagent.store.alerts import read_alerts
-from edgeagent.store.feedback import find_alert, is_acknowledged, learnable, verdict_on
+from edgeagent.store.feedback import find_alert, is_acknowledged, is_unseen, learnable, verdict_on
 
 VERDICTS = ("normal", "fault", "undo", "acknowledge")
 UNLEARNING_ROWS = 20_000  # of history, from which a stream learns again without an adopted fault
@@ -49,27 +49,27 @@ class Verdicts:
 
     def _acknowledge(self, alert: Alert, origin: str) -> str:
         news = f"alert {alert.id} on {alert.stream} is acknowledged"
-        if alert.reason != "adopted" and self.desk.store.read(lambda db: is_acknowledged(db, alert.id)):
+        if self.desk.store.read(lambda db: is_acknowledged(db, alert.id) and not is_unseen(db, alert.id)):
             return news
         self._log(alert, "acknowledge", origin)
         return self.desk.conclude(news, origin)
 
     def _find(self, id: str | None, name: str | None) -> Alert:
         store = self.desk.store
-        if id is not None:
-            if alert := store.read(lambda db: find_alert(db, id.strip().lower())):
-                return alert
-            # On a full disk, an open alert is only in memory.
-            streams = self.desk.engine.streams.values()
-            found = [alert for one in streams for alert in one.watch.open.values() if alert.id == id]
-        elif name is not None:
-            opened = self.desk.stream(name).watch.open
-            found = [*opened.values()][-1:] or store.read(lambda db: read_alerts(db, name, 1))
-        else:
+        if id is None and name is not None:
+            opened = [*self.desk.stream(name).watch.open.values()]
+            if not (latest := opened[-1:] or store.read(lambda db: read_alerts(db, name, 1))):
+                raise InputError(f"{name} has had no alert")
+            id = latest[0].id
+        if id is None:
             raise InputError('feedback needs an alert\'s "id", or a "stream"')
-        if not found:
-            raise InputError(f"{name} has had no alert" if id is None else f'there is no alert "{id}"')
-        return found[0]
+        wanted = id.strip().lower()
+        # On a full disk, an open alert is only in memory.
+        unsaved = (alert for one in self.desk.engine.streams.values() for alert in one.watch.open.values())
+        found = store.read(lambda db: find_alert(db, wanted))
+        if not (found := found or next((alert for alert in unsaved if alert.id == wanted), None)):
+            raise InputError(f'there is no alert "{id}"')
+        return found
 
     def _pattern(self, alert: Alert) -> Pattern:
         self.desk.stream(alert.stream)

@@ -13,8 +13,16 @@ from edgeagent.rows import Rows
 
 
 def find_alert(db: Connection, id: str) -> Alert | None:
-    found = db.execute("SELECT message FROM alerts WHERE id = ?", (id,)).fetchone()
-    return msgspec.json.decode(found[0], type=Alert) if found else None
+    return next(iter(_alerts(db, "alerts WHERE id = ?", id)), None)
+
+
+def latest_resolved(db: Connection, count: int) -> list[Alert]:
+    return _alerts(db, "alerts WHERE state = 'resolved' ORDER BY changed DESC LIMIT ?", count)
+
+
+def accepted_alerts(db: Connection, stream: str) -> list[Alert]:
+    labelled = "labels CROSS JOIN alerts ON alerts.id = alert"
+    return _alerts(db, f"{labelled} WHERE labels.stream = ? AND verdict = 'normal'", stream)
 
 
 def is_acknowledged(db: Connection, id: str) -> bool:
@@ -34,8 +42,11 @@ def kept_with(db: Connection, id: str, part: Literal["pattern", "plot"]) -> byte
 
 def unseen_changes(db: Connection, count: int) -> list[Alert]:
     """Adopted changes that nobody has looked at, newest first."""
-    query = "SELECT message FROM unseen CROSS JOIN alerts ON id = alert ORDER BY changed DESC LIMIT ?"
-    return [msgspec.json.decode(message, type=Alert) for (message,) in db.execute(query, (count,))]
+    return _alerts(db, "unseen CROSS JOIN alerts ON id = alert ORDER BY changed DESC LIMIT ?", count)
+
+
+def is_unseen(db: Connection, id: str) -> bool:
+    return any(db.execute("SELECT 1 FROM unseen WHERE alert = ?", (id,)))
 
 
 def fill_notebook(db: Connection, notebook: Notebook) -> None:
@@ -60,9 +71,19 @@ def learnable(db: Connection, stream: str, runs: list[Rows]) -> list[Rows]:
     return runs
 
 
-def read_actions(db: Connection, stream: str | None = None, count: int = 50) -> list[dict[str, Any]]:
-    """The log, newest first."""
-    where, names = ("", ()) if stream is None else ("WHERE stream = ?", (stream,))
-    query = f"SELECT stored, stream, alert, action, origin FROM actions {where} ORDER BY id DESC LIMIT ?"
-    keys = ("time", "stream", "alert", "action", "origin")
-    return [dict(zip(keys, row, strict=True)) for row in db.execute(query, (*names, count))]
+def read_actions(
+    db: Connection, stream: str | None = None, count: int = -1, alert: str | None = None
+) -> list[dict[str, Any]]:
+    """The log of a stream or of an alert, newest first."""
+    query = """SELECT stored, alert, action, origin FROM actions
+        WHERE stream = ? OR alert = ? ORDER BY id DESC LIMIT ?"""
+    keys = ("time", "alert", "action", "origin")
+    return [dict(zip(keys, row, strict=True)) for row in db.execute(query, (stream, alert, count))]
+
+
+def _alerts(db: Connection, rest: str, *values: object) -> list[Alert]:
+    """Each under its stream's present name, which differs from the message's after a carry-over."""
+    found = db.execute(f"SELECT alerts.stream, message FROM {rest}", values)
+    return [
+        msgspec.structs.replace(msgspec.json.decode(text, type=Alert), stream=name) for name, text in found
+    ]

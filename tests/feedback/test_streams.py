@@ -64,6 +64,8 @@ def test_a_replacement_carries_on_with_the_model_history_and_verdicts(site, rows
     assert site.run(20, "new", vibration=0.3) == FIRES
     site.run(100, "new")
     assert site.fault(stream="new", flow=5) == []
+    site.say("undo", site.alerts[0])
+    assert site.fault(stream="new", flow=5)
 
 
 def test_a_model_is_not_carried_over_to_something_else(start_site, pump_bundle):

@@ -41,7 +41,7 @@ def test_normal_can_be_undone_and_both_are_logged(site):
     site.say("undo", accepted)
     site.restart()
     assert site.run(40, vibration=0.3) == FIRES
-    log = read_actions(site.store.db)
+    log = read_actions(site.store.db, "pump")
     assert [(one["action"], one["origin"]) for one in log] == [("undo", "a test"), ("normal", "a test")]
 
 
