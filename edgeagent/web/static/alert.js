@@ -33,7 +33,7 @@ export function alertPage(shell, id) {
       ),
       data.watched && h("div.card.entry.task.verdict", { "data-key": "verdict" }, question(shell, data)),
       data.plot?.times.length
-        ? draw(data, [alert], format.seconds(alert.started))
+        ? draw(data, [alert], { readsLatest: false })
         : h("div.card.empty", h("p", "No plot is kept for this alert.")),
       actionLog(data.actions, now, false),
     ];
@@ -49,12 +49,15 @@ function question({ order }, { alert, unseen }) {
   ];
   if (alert.verdict && !unseen) return line(MEANINGS[alert.verdict], button("Undo", say("undo")));
   if (unseen) {
-    const adopted = ["This change lasted, and is the new normal", "If it is a fault, the stream goes back to the old one."];
-    return line(adopted, button("That is fine", say("acknowledge"), ".primary"), button("Fault", say("fault")));
+    const adopted = [
+      "This change lasted, and is the new normal",
+      "If it is a fault, the stream goes back to the old one.",
+    ];
+    return line(adopted, button("That is fine", say("acknowledge")), button("Fault", say("fault")));
   }
   return line(
-    ["Was this a fault?", "Normal keeps this pattern quiet from now on. You can undo either."],
-    button("Normal", say("normal"), ".primary"),
+    ["Was this normal, or a fault?", "Normal keeps this pattern quiet from now on. You can undo either."],
+    button("Normal", say("normal")),
     button("Fault", say("fault")),
     !alert.acknowledged && !alert.ended && button("Acknowledge", say("acknowledge")),
   );

@@ -8,8 +8,8 @@ import { streamPage } from "./stream.js";
 const REFRESH_SECONDS = 2;
 const PATIENCE_SECONDS = 20;
 const TOAST_SECONDS = 8;
-const [main, agent, link, offline, toast] = ["main", "#agent", "#link", "#offline", "#toast"].map((selector) =>
-  document.querySelector(selector),
+const [main, agent, link, offline, toast] = ["main", "#agent", "#link", "#offline", "#toast"].map(
+  (selector) => document.querySelector(selector),
 );
 
 // A page is {path, query(), render(data), title(data)}, and may have pause() in seconds.
@@ -67,7 +67,13 @@ function showSignIn() {
     localStorage.token = event.target.elements.token.value.trim().split("#token=").pop();
     refresh();
   };
-  const field = { name: "token", type: "password", required: "", "aria-label": "Link or token" };
+  const field = {
+    name: "token",
+    type: "password",
+    required: "",
+    autocomplete: "off",
+    "aria-label": "Link or token",
+  };
   const card = h(
     "section.card.empty",
     h("h1", "Sign in"),
@@ -86,7 +92,9 @@ function showSignIn() {
 
 // Returns whether the agent obeyed.
 async function order(command, undo) {
-  const answer = await call("order", { method: "POST", body: JSON.stringify(command) }).catch((error) => error);
+  const answer = await call("order", { method: "POST", body: JSON.stringify(command) }).catch(
+    (error) => error,
+  );
   const failed = answer instanceof Error;
   const button = !failed && undo && h("button", { on: { click: () => order(undo) } }, "Undo");
   update(toast, h("span", failed ? `Not done: ${answer.message}` : answer.news), button);

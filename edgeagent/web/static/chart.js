@@ -18,19 +18,34 @@ export function charts(redraw) {
     redraw();
   };
   const leave = (event) => event.pointerType === "mouse" && point(event);
-  return ({ plot, limits, now }, alerts, readAt = Infinity) => {
+  return ({ plot, limits, now }, alerts, { readsLatest, hasFullBand = true }) => {
     const { times } = plot;
     const axis = timeAxis(times, alerts, now);
-    const wanted = pointed == null ? Math.min(readAt, times.at(-1)) : axis.start + pointed * axis.length;
-    const at = times.reduce((best, time, index) => (Math.abs(time - wanted) < Math.abs(times[best] - wanted) ? index : best), 0);
-    const shared = { times, axis, at, shading: () => alerts.map((alert) => shade(alert, axis)), marked: wanted !== times.at(-1) };
+    const wanted = pointed == null ? times.at(-1) : axis.start + pointed * axis.length;
+    const at = times.reduce(
+      (best, time, index) => (Math.abs(time - wanted) < Math.abs(times[best] - wanted) ? index : best),
+      0,
+    );
+    const shared = {
+      times,
+      axis,
+      at,
+      alerts,
+      marked: pointed != null,
+      reads: readsLatest || pointed != null,
+    };
     return h(
       "div.card.charts",
       { "data-key": "charts", on: { pointermove: point, pointerdown: point, pointerleave: leave } },
       h(
         "p.legend",
-        ["reading", "expected", "alert"].map((name) => h(`span.key.of-${name}`, name)),
-        h("span.when", `Values at ${format.when(times[at], now)}`),
+        h("span.key.of-reading", "reading"),
+        h("span.key.of-expected", hasFullBand ? "expected" : "expected, kept for the latest readings"),
+        h("span.key.of-alert", "alert"),
+        h(
+          "span.when",
+          shared.reads ? `Values at ${format.when(times[at], now)}` : "Point at a plot for its values",
+        ),
       ),
       plot.channels.map((channel) => channelPlot(channel, limits[channel.name] ?? [], shared)),
       scorePlot(plot.scores, shared),
@@ -45,7 +60,10 @@ function timeAxis(times, alerts, now) {
   const read = times.at(-1) - start || 1;
   // An ongoing silence shows as empty space, but must not squeeze the readings out.
   const length = silences.length ? Math.min(Math.max(now - start, read), 3 * read) : read;
-  const steps = times.slice(1).map((time, index) => time - times[index]).sort((a, b) => a - b);
+  const steps = times
+    .slice(1)
+    .map((time, index) => time - times[index])
+    .sort((a, b) => a - b);
   const gap = GAP_IN_STEPS * (steps[Math.floor(0.9 * steps.length)] || Infinity);
   return { start, length, gap, x: (time) => ((time - start) / length) * WIDTH };
 }
@@ -82,8 +100,14 @@ function scorePlot(scores, shared) {
   const score = scores[shared.at];
   return figure(
     "Score",
-    [h(score > 1 ? "strong.bad" : "strong", score == null ? "learning" : format.score(score)), " alerts above 1"],
-    [[y(top), format.score(top)], [y(1), "1"]],
+    [
+      h(score > 1 ? "strong.bad" : "strong", score == null ? "learning" : format.score(score)),
+      score != null && " threshold 1",
+    ],
+    [
+      [y(top), format.score(top)],
+      [y(1), "1"],
+    ],
     [
       h("line.limit", { x2: WIDTH, y1: y(1), y2: y(1) }),
       h("path.score", { d: outline(scores, scores, y, shared) }),
@@ -93,16 +117,19 @@ function scorePlot(scores, shared) {
   );
 }
 
-function figure(title, readout, labels, marks, { axis, times, at, shading, marked }, kind = "") {
+function figure(title, readout, labels, marks, { axis, times, at, alerts, marked, reads }, kind = "") {
   const x = axis.x(times[at]);
   return h(
     `figure${kind}`,
-    h("figcaption", h("span.name", title), h("span.readout", readout)),
-    h("svg.labels", labels.map(([y, label]) => h("text", { x: "100%", y: `${y}%` }, label))),
+    h("figcaption", h("span.name", title), h("span.readout", reads && readout)),
+    h(
+      "svg.labels",
+      labels.map(([y, label]) => h("text", { x: "100%", y: `${y}%` }, label)),
+    ),
     h(
       "svg.frame",
       { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", role: "img", "aria-label": title },
-      shading(),
+      alerts.map((alert) => shade(alert, axis)),
       marks,
       marked && h("line.cursor", { x1: x, x2: x, y2: HEIGHT }),
     ),
@@ -117,7 +144,9 @@ function outline(lower, upper, y, { times, axis }) {
     if (lower[index] != null && upper[index] != null) runs.at(-1).push(index);
   });
   const place = (series) => (index) => `${axis.x(times[index]).toFixed(1)},${y(series[index]).toFixed(1)}`;
-  const shapes = runs.filter((run) => run.length).map((run) => [...run.map(place(upper)), ...run.map(place(lower)).reverse()]);
+  const shapes = runs
+    .filter((run) => run.length)
+    .map((run) => [...run.map(place(upper)), ...run.map(place(lower)).reverse()]);
   return shapes.map((points) => `M${points.join("L")}Z`).join("");
 }
 

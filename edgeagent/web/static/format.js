@@ -3,7 +3,8 @@
 export const seconds = (moment) => Date.parse(moment) / 1000;
 export const count = (number) => number.toLocaleString("en");
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const score = (value) => (value == null ? "–" : value < 100 ? value.toFixed(1) : number(value, value * 10));
+export const score = (value) =>
+  value == null ? "–" : value < 100 ? value.toFixed(1) : number(value, value * 10);
 
 // With the digits that tell values apart across `span`.
 export function number(value, span) {
@@ -14,7 +15,11 @@ export function number(value, span) {
 }
 
 export function duration(length) {
-  const units = [[86400, "d"], [3600, "h"], [60, "min"]];
+  const units = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ];
   const [size, unit] = units.find(([size]) => length >= 1.5 * size) ?? [1, "s"];
   return `${Math.round(Math.max(length, 0) / size)} ${unit}`;
 }

@@ -50,7 +50,10 @@ function headline({ firing, counts, status, connected, found }) {
 
 function tally(counts) {
   const shown = STATES.filter((state) => counts[state]);
-  return h("p.tally", shown.map((state) => h(`span.state.${state}`, `${format.count(counts[state])} ${state}`)));
+  return h(
+    "p.tally",
+    shown.map((state) => h(`span.state.${state}`, `${format.count(counts[state])} ${state}`)),
+  );
 }
 
 function streams({ streams, status, topics, broker }) {
@@ -59,7 +62,7 @@ function streams({ streams, status, topics, broker }) {
     return h("div.card.empty", h("p", where), h("p", "A device appears here when it publishes numbers."));
   }
   if (!streams.length) return h("div.card.empty", h("p", "No stream has that in its name or state."));
-  const titles = ["Stream", "State", "Channels", "Score, where 1 alerts"].map((title) => h("span", title));
+  const titles = ["Stream", "State", "Channels", "Score"].map((title) => h("span", title));
   return h("div.card.list", h("div.stream.titles", titles), streams.map(streamRow));
 }
 
@@ -70,7 +73,10 @@ function streamRow(stream) {
   const bar = h(
     "svg.bar",
     { "aria-hidden": "true" },
-    h(`rect.${isLearning ? "learning" : score > 1 ? "alerting" : "ok"}`, { width: `${100 * share}%`, height: "100%" }),
+    h(`rect.${isLearning ? "learning" : score > 1 ? "alerting" : "ok"}`, {
+      width: `${100 * share}%`,
+      height: "100%",
+    }),
     !isLearning && h("line", { x1: "50%", x2: "50%", y2: "100%" }),
   );
   return h(

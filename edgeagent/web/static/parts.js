@@ -5,7 +5,8 @@ import * as format from "./format.js";
 
 export const streamLink = (stream) => `#/${new URLSearchParams({ stream })}`;
 export const alertLink = (alert) => `#/${new URLSearchParams({ alert })}`;
-export const button = (label, click, kind = "") => h(`button${kind}`, { type: "button", on: { click } }, label);
+export const button = (label, click, kind = "") =>
+  h(`button${kind}`, { type: "button", on: { click } }, label);
 
 export function section(title, ...content) {
   const [heading, note] = [title].flat();
@@ -44,7 +45,7 @@ export function alertList(alerts, now, withStream = true) {
 
 export function learning(stream) {
   const left = stream.seconds_left ? `, ${format.duration(stream.seconds_left)} left` : "";
-  return `${Math.floor(100 * stream.progress)}%${left}`;
+  return `${Math.floor(100 * stream.progress)}%${left || " learned"}`;
 }
 
 const ACTIONS = {

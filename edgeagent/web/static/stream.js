@@ -18,7 +18,9 @@ export function streamPage(shell, name) {
     shell.refresh();
   };
   const render = (data) => {
-    const [open, past] = ["firing", "resolved"].map((state) => data.alerts.filter((alert) => alert.state === state));
+    const [open, past] = ["firing", "resolved"].map((state) =>
+      data.alerts.filter((alert) => alert.state === state),
+    );
     const others = past.filter((alert) => alert.verdict !== "normal");
     return [
       h("a.back", { href: "#/" }, "Overview"),
@@ -27,10 +29,16 @@ export function streamPage(shell, name) {
       open.length > 0 && section("Open alerts", alertList(open, data.now, false)),
       (data.pages > 1 || query.search) && channelPicker(data, query, change),
       data.plot?.times.length
-        ? draw(data, data.alerts)
-        : h("div.card.empty", h("p", query.search ? "No channel has that in its name." : "No readings to show yet.")),
+        ? draw(data, data.alerts, { readsLatest: true, hasFullBand: !query.seconds })
+        : h(
+            "div.card.empty",
+            h("p", query.search ? "No channel has that in its name." : "No readings to show yet."),
+          ),
       data.accepted.length > 0 &&
-        section(["Accepted as normal", "These patterns stay quiet."], alertList(data.accepted, data.now, false)),
+        section(
+          ["Accepted as normal", "These patterns stay quiet."],
+          alertList(data.accepted, data.now, false),
+        ),
       others.length > 0 && section("Earlier alerts", alertList(others, data.now, false)),
       section("Manage", h("div.card.list", controls(shell, data))),
       actionLog(data.actions, data.now, true),
@@ -53,13 +61,21 @@ function facts(stream) {
 
 function ranges(query, change) {
   const choice = ([label, seconds]) =>
-    h("button", { "aria-pressed": String(seconds === query.seconds), on: { click: () => change({ seconds }) } }, label);
+    h(
+      "button",
+      { "aria-pressed": String(seconds === query.seconds), on: { click: () => change({ seconds }) } },
+      label,
+    );
   return h("div.choices", { role: "group", "aria-label": "Time range" }, Object.entries(RANGES).map(choice));
 }
 
 function channelPicker({ pages }, { search, page }, change) {
   const turn = (label, to) =>
-    h("button", { disabled: to < 0 || to >= pages ? "" : false, on: { click: () => change({ page: to }) } }, label);
+    h(
+      "button",
+      { disabled: to < 0 || to >= pages ? "" : false, on: { click: () => change({ page: to }) } },
+      label,
+    );
   return h(
     "div.controls.picker",
     { "data-key": "picker" },
@@ -71,7 +87,8 @@ function channelPicker({ pages }, { search, page }, change) {
 function controls({ order }, { name: stream, muted_until }) {
   const unmute = { command: "unmute", stream };
   const mute = ([label, seconds]) => button(label, () => order({ command: "mute", stream, seconds }, unmute));
-  const relearn = () => confirm(`Drop what was learned of ${stream}?`) && order({ command: "relearn", stream });
+  const relearn = () =>
+    confirm(`Drop what was learned of ${stream}?`) && order({ command: "relearn", stream });
   const carryOver = async () => {
     const to = prompt(`The name of the stream that replaces ${stream}:`)?.trim();
     if (to && (await order({ command: "rename", stream, to }))) location.hash = streamLink(to);
@@ -83,7 +100,11 @@ function controls({ order }, { name: stream, muted_until }) {
   const row = (title, meaning, ...buttons) =>
     h("div.entry.task", h("span.what", h("strong", title), h("span", meaning)), h("span.controls", buttons));
   return [
-    row("Mute", "No alerts during maintenance.", muted_until ? button("Unmute", () => order(unmute)) : Object.entries(MUTES).map(mute)),
+    row(
+      "Mute",
+      "No alerts during maintenance.",
+      muted_until ? button("Unmute", () => order(unmute)) : Object.entries(MUTES).map(mute),
+    ),
     row("Relearn", "Start again, as after an overhaul. The history stays.", button("Relearn", relearn)),
     row("Carry over", "Give the model and history to a replacement device.", button("Carry over", carryOver)),
     row("Forget", "Delete the model, history and retained topics.", button("Forget", forget, ".bad")),
