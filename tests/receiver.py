@@ -4,16 +4,16 @@ import json
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
 
-from tests.support import free_port
-
 SECRET = "s3cret-T0KEN"
 
 
 class Receiver:
-    """It is down until it is started."""
+    """It holds its port from the first, and refuses connections until it is started."""
 
     def __init__(self):
-        self.port = free_port()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), None, bind_and_activate=False)
+        self._server.server_bind()
+        self.port = self._server.server_port
         self.url = f"http://127.0.0.1:{self.port}/hook/{SECRET}"
         self.requests, self.accepted = (
             [],
@@ -22,7 +22,7 @@ class Receiver:
         self.answer = lambda body: 200
         self.awake = Event()  # while it is clear, requests hang
         self.awake.set()
-        self._server = None
+        self._thread = Thread(target=self._server.serve_forever, args=(0.02,), daemon=True)
 
     def start(self):
         receiver = self
@@ -41,8 +41,9 @@ class Receiver:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
-        Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        self._server.RequestHandlerClass = Handler
+        self._server.server_activate()
+        self._thread.start()
         return self
 
     def story(self):
@@ -53,6 +54,6 @@ class Receiver:
 
     def __exit__(self, *_):
         self.awake.set()
-        if self._server:
+        if self._thread.is_alive():
             self._server.shutdown()
-            self._server.server_close()
+        self._server.server_close()

@@ -65,7 +65,7 @@ def alerts(
             sys.stdout.writelines(f"{alert.to_json().decode()}\n" for alert in found)
         elif found or follow:
             sys.stdout.writelines(f"{line}\n" for line in table(found, headed=not turn))
-        else:
+        elif count != 0:
             log.info("no alerts%s", "" if search == Search() else " match")
         sys.stdout.flush()
         if not turn and limit is None and len(found) == count:

@@ -95,10 +95,15 @@ def reading(
 
 def folder(config: Config = None, name: Name = None, state_dir: StateDir = None) -> Path:
     """The state folder of the agent that these options would start."""
+    from edgeagent.service import install
     from edgeagent.settings import load_settings
     from edgeagent.store.folder import state_folder
 
-    return state_folder(load_settings(config, name=name, state_dir=state_dir))
+    settings = load_settings(config, name=name, state_dir=state_dir)
+    # The service is told its folder by systemd, which a shell is not.
+    if config and not settings.state_dir and config.resolve() == Path("/", install.SETTINGS).resolve():
+        return Path("/", install.STATE)
+    return state_folder(settings)
 
 
 GROUPS: dict[str, Callable[..., Any]] = {

@@ -40,6 +40,7 @@ def plugins(context: Context) -> None:
     import msgspec
 
     from edgeagent.api import torch_installed
+    from edgeagent.notify.outlet import sinks
     from edgeagent.registry import DEFAULT_DETECTOR, detectors
 
     torch = "installed" if torch_installed() else "not installed"
@@ -50,6 +51,7 @@ def plugins(context: Context) -> None:
         print(f"{name}\n  {summary}\n  needs: {model if detector.trained else 'nothing'}")
         if options := msgspec.structs.fields(detector.options_type):
             print("  options:", *(f"{option.name}={_shown(option.default)}" for option in options))
+    print(f"\nSinks for notifications: {', '.join(sinks())}")
 
 
 def _shown(default: object) -> str:

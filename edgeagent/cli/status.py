@@ -9,7 +9,7 @@ def status(*, folder: Path, as_json: AsJson = False) -> None:
     """Show how a running agent is doing. Exit status 0 means that it is watching, and 1 that it needs help.
 
     \b
-    edgeagent status --state-dir /var/lib/edgeagent
+    sudo edgeagent status --config /etc/edgeagent/agent.toml
     edgeagent status --json | jq .received
     """
     import msgspec

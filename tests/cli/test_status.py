@@ -1,8 +1,18 @@
 import json
 import signal
 
+from edgeagent.cli import options
 from edgeagent.integrations import health
+from edgeagent.service import install
 from tests.support import edgeagent, eventually
+
+
+def test_the_services_settings_file_leads_to_its_state(tmp_path, monkeypatch):
+    (config := tmp_path / "agent.toml").touch()
+    assert options.folder(config) == options.folder()
+    monkeypatch.setattr(install, "SETTINGS", config)
+    assert str(options.folder(config)) == "/var/lib/edgeagent"
+    assert options.folder(config, state_dir=str(tmp_path)) == tmp_path
 
 
 def test_the_exit_status_follows_the_agents_health(broker, listener, start_agent, tmp_path, monkeypatch):

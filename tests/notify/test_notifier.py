@@ -104,7 +104,7 @@ def test_each_sink_gets_what_it_is_routed_and_a_dead_one_holds_up_no_other(start
     assert "notify.dead: " in trouble and "refused" in trouble and SECRET not in trouble
 
 
-def test_reminders_go_on_across_a_crash_until_acknowledged(start_gateway, receiver):
+def test_reminders_keep_their_time_when_read_back_and_end_when_acknowledged(start_gateway, receiver):
     gateway, pump = start_gateway(remind_minutes=60), alert()
     receiver.start()
     gateway.tell(pump, alert("fan"))
