@@ -212,19 +212,19 @@ def test_a_separate_packages_detector_shows_up_and_passes_its_own_tests(gateway,
 
 
 def pumps():
-    """A labelled pump and its sibling, each healthy for 400 rows, and the channel at fault."""
+    """A labelled pump, its sibling, how many of its first rows to train on, and the channel at fault."""
     real = [ROOT.parent / f"shared/data/skab/valve1/{number}.csv" for number in (11, 10)]
     if all(path.exists() for path in real):
-        return *read_series(list(map(str, real)), ReadOptions()), "Volume Flow RateRMS"
-    faulty = np.arange(900) // 100 == 6
-    return *(Series(with_fault(calm(900, seed), 600, 700), faulty) for seed in (1, 2)), "vibration"
+        return *read_series(list(map(str, real)), ReadOptions()), 400, "Volume Flow RateRMS"
+    faulty = np.arange(2400) // 100 == 22
+    return *(Series(with_fault(calm(2400, seed), 2200, 2300), faulty) for seed in (1, 2)), 2000, "vibration"
 
 
 @pytest.mark.parametrize("detector", ["mtce", "contextda"])
 def test_a_bundle_raises_an_alert_over_mosquitto(detector, gateway, first_alert, tmp_path):
-    pump, sibling, channel = pumps()
+    pump, sibling, history, channel = pumps()
     sources = [sibling] if detector == "contextda" else []
-    export(train(detector, [pump.cut(slice(400))], sources=sources)).write(tmp_path / "bundle")
+    export(train(detector, [pump.cut(slice(history))], sources=sources)).write(tmp_path / "bundle")
     alert = first_alert(gateway, pump.rows, "--model", tmp_path / "bundle")
     assert essence(alert)[:2] == (detector, channel)
     assert np.datetime64(alert["started"].rstrip("Z"), "s").astype(int) in pump.rows.times[pump.faulty]

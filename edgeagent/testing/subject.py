@@ -29,7 +29,7 @@ def healthy(count: int, seed: int, stream: str = "pump") -> Rows:
     load = np.sin(np.arange(count) / 7 + seed)[:, None]
     noise = np.random.default_rng(seed).normal(size=(count, len(CHANNELS)))
     values = np.array([32, 11, 0.2, 58]) + load * [1, 0.4, 0, 0] + noise * [0.2, 0.1, 0.01, 0.15]
-    return Rows(stream, CHANNELS, START + np.arange(count), values)
+    return Rows(stream, CHANNELS, np.arange(START, START + count, dtype=np.float64), values)
 
 
 def broken(rows: Rows, span: slice, channel: int) -> Rows:
