@@ -8,13 +8,19 @@ from enum import Enum, auto
 import msgspec
 
 FIRE_AFTER_ROWS = 3  # in a row above the threshold of 1
-RESOLVE_AFTER_ROWS = 5  # in a row below RESOLVE_BELOW
-RESOLVE_BELOW = 0.7
+FIRE_AT_ONCE_SCORE = 3.0
 CRITICAL_SCORE = 10.0
+RESOLVE_BELOW = 0.7
+RESOLVE_AFTER_ROWS = 5  # in a row below that
+PATIENCE = 0.05  # more calm rows for each row fired, since a long fault often lets up for a moment
+MOST_CALM_ROWS = 32
 ONSET_ROWS = 16  # rows before an alert that are kept out of learning with it
-ADOPT_AFTER_ROWS = 320
-GROSS_SCORE = 2.0
-GROSS_HOLD_SECONDS = 24 * 3600
+
+GROSS_SCORE = 1.5  # a change of 10 noise deviations stays above this
+HOLD_SECONDS = 24 * 3600
+HOLD_ROWS = 300  # stands in for that where there are no times, and is the wait for a weak change
+WEAK_HOLD_SECONDS = 600  # for a fast stream, on which that many rows are only a moment
+LEAST_HOLD_ROWS = 10  # so that a day without data does not count as a day of the change
 
 
 class Change(Enum):
@@ -35,6 +41,7 @@ class Lifecycle(msgspec.Struct):
     rows: int = 0  # since it fired
     started: float = 0.0
     level: float = 0.0  # the recent score
+    weak_rows: int = 0  # since that was last gross
 
     @property
     def idle(self) -> bool:
@@ -49,9 +56,10 @@ class Lifecycle(msgspec.Struct):
             return self._watch(score, time, breached)
         self.rows += 1
         self.level += (min(score, CRITICAL_SCORE) - self.level) / 16
+        self.weak_rows = 0 if self.level >= GROSS_SCORE else self.weak_rows + 1
         calm = not breached and score < (1 if self.adopting else RESOLVE_BELOW)
         self.streak = self.streak + 1 if calm else 0
-        if self.streak >= RESOLVE_AFTER_ROWS:
+        if calm and self.streak >= min(RESOLVE_AFTER_ROWS + int(PATIENCE * self.rows), MOST_CALM_ROWS):
             change = Change.ADOPTED if self.adopting else Change.RECOVERED
             self.firing = self.adopting = False
             self.streak = 0
@@ -59,19 +67,24 @@ class Lifecycle(msgspec.Struct):
         if not self.critical and (breached or score >= CRITICAL_SCORE):
             self.critical = True
             return Change.ESCALATED
-        if may_adopt and not (self.adopting or breached) and self._has_lasted(time, timed):
+        if may_adopt and not (self.adopting or breached or calm) and self._has_lasted(time, timed):
             self.adopting = True
             return Change.ADOPTING
         return None
 
     def _watch(self, score: float, time: float, breached: bool) -> Change | None:
         self.streak = self.streak + 1 if score > 1 else 0
-        if self.streak < FIRE_AFTER_ROWS and not breached:
+        if self.streak < FIRE_AFTER_ROWS and score < FIRE_AT_ONCE_SCORE and not breached:
             return None
         self.firing, self.critical = True, breached or score >= CRITICAL_SCORE
-        self.streak, self.rows, self.started, self.level = 0, 0, time, min(score, CRITICAL_SCORE)
+        self.streak = self.rows = self.weak_rows = 0
+        self.started, self.level = time, min(score, CRITICAL_SCORE)
         return Change.FIRED
 
     def _has_lasted(self, time: float, timed: bool) -> bool:
-        held = timed and self.level >= GROSS_SCORE and time - self.started < GROSS_HOLD_SECONDS
-        return self.rows >= ADOPT_AFTER_ROWS and not held
+        if not timed:
+            return self.rows >= HOLD_ROWS
+        seconds = time - self.started
+        if seconds >= HOLD_SECONDS:
+            return self.rows >= LEAST_HOLD_ROWS
+        return self.weak_rows >= HOLD_ROWS and seconds >= WEAK_HOLD_SECONDS

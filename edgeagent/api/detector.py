@@ -30,6 +30,7 @@ class Kind(IntEnum):
     GAUGE = 0
     SWITCH = 1  # only ever 0 or 1
     COUNTER = 2  # only ever rising; its values arrive as a rate per second
+    SETTING = 3  # by its name, something that people change: a set point, a light, a door
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,8 @@ class Batch:
     kinds: NDArray[np.int8]  # (S, C) of `Kind`
     steps: Floats  # (S, C), the smallest change seen in each channel; 0 if it has never changed
     context: int
+    # Only in `learn`: (S, T), the rows during or just before an alert. Those also `normal` are being adopted.
+    alerting: Flags | None = None
 
     @property
     def values(self) -> Floats:

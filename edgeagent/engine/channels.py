@@ -36,6 +36,8 @@ def start(channels: int) -> Arrays:
         "smallest_move": np.full(channels, np.inf),
         "two_valued": np.ones(channels, bool),
         "kind": np.zeros(channels, np.int8),
+        "set_by_hand": np.zeros(channels, bool),
+        "switched_by_hand": np.zeros(channels, bool),
     }
 
 
@@ -83,8 +85,11 @@ def settle(state: State, counters: Flags | None) -> Flags:
     rises, falls, resets = state["rises"], state["falls"], state["resets"]
     if counters is None:
         counters = rises >= RISES_FOR_COUNTER + RISES_PER_FALL * (falls - resets) + RISES_PER_RESET * resets
+        counters &= (state["level"] >= 0) & ~state["set_by_hand"]
     flipped: Flags = counters != (state["kind"] == Kind.COUNTER)
-    state["kind"] = np.where(counters, Kind.COUNTER, np.where(state["two_valued"], Kind.SWITCH, Kind.GAUGE))
+    by_hand = state["set_by_hand"] | (state["switched_by_hand"] & state["two_valued"])
+    plain = np.where(state["two_valued"], Kind.SWITCH, Kind.GAUGE)
+    state["kind"] = np.where(counters, Kind.COUNTER, np.where(by_hand, Kind.SETTING, plain))
     state["step"] = np.where(rises + falls >= MOVES_FOR_STEP, state["smallest_move"], 0)
     return flipped
 

@@ -54,6 +54,7 @@ class Group:
             bank.fill(slot, saved.get(name, {}))
         if not saved:
             self._intake.begin(slot)
+        self._intake.read_names(stream)
         self._judge.set_limits(stream)
 
     def read(self, stream: Stream) -> Saved:

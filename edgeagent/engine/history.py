@@ -20,6 +20,7 @@ class History:
             "values": np.zeros((self.length, channels)),
             "present": np.zeros((self.length, channels), bool),
             "times": np.zeros(self.length),
+            "alerting": np.zeros(self.length, bool),  # during or just before an anomaly
             "unlearned": np.zeros(self.length, bool),  # normal, and not yet handed to the detector
         }
 
@@ -41,9 +42,13 @@ class History:
         self.bank["rows"][slots] += real.sum(axis=1)
 
     def mark(self, slot: int, first: int, stop: int, normal: bool) -> None:
-        """Change the verdict on earlier rows, as far as the ring still holds them."""
+        """Count rows as part of an alert, to be learned or not, as far as the ring still holds them."""
         first = max(first, self.bank["rows"][slot] - self.length, 0)
-        self.bank["unlearned"][slot, np.arange(first, stop) % self.length] = normal
+        self.mark_rows(slot, np.arange(first, stop), normal)
+
+    def mark_rows(self, slot: int, rows: Ints, normal: bool) -> None:
+        places = slot, rows % self.length
+        self.bank["unlearned"][places], self.bank["alerting"][places] = normal, True
 
     def restart_channel(self, slot: int, channel: int, value: float) -> None:
         """Make a channel's past flat and absent, so that its first reading does not look like a jump."""

@@ -1,14 +1,15 @@
 """A group's way from raw rows to the batches that its detector scores and learns from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edgeagent.api import Batch, Flags, Floats, Kind, State
-from edgeagent.engine import channels, stuck
+from edgeagent.engine import channels, people, stuck
 from edgeagent.engine.bank import Bank, Ints, Selection
 from edgeagent.engine.history import History
 from edgeagent.engine.profile import Profile
+from edgeagent.engine.stream import Stream
 
 
 @dataclass(slots=True)
@@ -38,6 +39,13 @@ class Intake:
             self.channels["kind"][slot, known["counters"]] = Kind.COUNTER
             self.channels["rate"][slot] = known["centre"]
             self.channels["interval"][slot] = known["interval"]
+
+    def read_names(self, stream: Stream) -> None:
+        for column, name in enumerate(stream.channels):
+            self.channels["set_by_hand"][stream.slot, column] = people.set_by_hand(name)
+            self.channels["switched_by_hand"][stream.slot, column] = people.switched_by_hand(
+                stream.name, name
+            )
 
     def prepare(self, slots: Ints, first: Ints, most: Ints, times: Floats, values: Floats) -> Round:
         """Up to `most` rows of each stream, from position `first` on."""
@@ -70,9 +78,8 @@ class Intake:
         for selection in round.pending:
             selection.commit()
         batch, real = round.batch, round.real
-        self.history.append(
-            round.slots, real, values=batch.values, present=batch.present, times=batch.times, unlearned=real
-        )
+        rows = {"values": batch.values, "present": batch.present, "times": batch.times}
+        self.history.append(round.slots, real, **rows, unlearned=real, alerting=~real)
 
     def settle(self, slots: Ints, count: int) -> list[tuple[int, int]]:
         """Draw conclusions after `count` more rows. Returns the slots and channels that changed meaning."""
@@ -94,7 +101,8 @@ class Intake:
         normal = history.read("unlearned", new)
         history.write("unlearned", new, False)
         values, present = history.read("values", places), history.read("present", places)
-        return self._batch(values, present, history.read("times", new), self.channels.select(slots)), normal
+        batch = self._batch(values, present, history.read("times", new), self.channels.select(slots))
+        return replace(batch, alerting=history.read("alerting", new)), normal
 
     def _batch(self, values: Floats, present: Flags, times: Floats, state: State) -> Batch:
         return Batch(values, present, times, self._timed, state["kind"], channels.steps(state), self._context)

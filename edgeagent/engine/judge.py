@@ -77,6 +77,7 @@ class Judge:
         breaches, freezes = _any_channel(case.breached, index, count), _any_channel(case.frozen, index, count)
         scores, times = case.verdict.score[index, :count].tolist(), case.round.batch.times[index].tolist()
         excluded: list[int] = []
+        adopted: list[int] = []
         firing: dict[str, list[int]] = {}  # rows, by alert
         faults = self._excuses.notebook.faults if self._excuses else ()
         for row, score in enumerate(scores):
@@ -94,15 +95,14 @@ class Judge:
                     self._history.mark(stream.slot, first + row - ONSET_ROWS, first + row, normal=False)
             if lifecycle.firing or freezes[row]:
                 alerting[row] = True
-                if lifecycle.firing and not lifecycle.adopting:
-                    excluded.append(first + row)
+                if lifecycle.firing:
+                    (adopted if lifecycle.adopting else excluded).append(first + row)
             if self._excuses and "anomaly" in open_alerts:
                 firing.setdefault(open_alerts["anomaly"].id, []).append(row)
         if self._excuses:
             self._excuses.note(case, stream, index, firing)
-        self._history.bank["unlearned"][stream.slot, np.array(excluded, np.intp) % self._history.length] = (
-            False
-        )
+        for rows, normal in ((excluded, False), (adopted, True)):
+            self._history.mark_rows(stream.slot, np.array(rows, np.intp), normal)
 
     def _announce(self, case: Case, stream: Stream, at: At, change: Change) -> None:
         watch, when = stream.watch, moment(case.round.batch.times[at], stream.timed)

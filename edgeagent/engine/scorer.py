@@ -146,7 +146,7 @@ def _expect_shape(name: str, array: Any, shape: tuple[int, ...]) -> None:
 def _subset(batch: Batch, part: Part) -> Batch:
     if isinstance(part, slice):
         return batch
-    arrays = ("history", "history_present", "times", "kinds", "steps")
+    arrays = [name for name in Batch.__match_args__ if isinstance(getattr(batch, name), np.ndarray)]
     return replace(batch, **{name: getattr(batch, name)[part] for name in arrays})
 
 

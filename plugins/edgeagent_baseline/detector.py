@@ -1,66 +1,86 @@
-"""Judges each channel against the envelope of what it has done so far."""
+"""Puts the parts together: measure features, hold them against their limits, and learn the limits."""
 
 import numpy as np
 
-from edgeagent.api import Arrays, Batch, Detector, Evidence, Flags, Floats, Kind, State
+from edgeagent.api import Arrays, Batch, Detector, Evidence, Flags, Kind, State
+from edgeagent_baseline import (
+    envelope,
+    episodes,
+    expectation,
+    features,
+    flags,
+    lesson,
+    limits,
+    relations,
+    rhythm,
+    wear,
+)
 
-SPANS = (1, 4, 16)
-DEVIATIONS = 5.0
-LEAST_ROWS = 20
-
-
-def levels(batch: Batch) -> Floats:
-    """Moving averages over each of `SPANS`: (S, T, spans, C)."""
-    sums = np.cumsum(batch.history, axis=1, dtype=np.float64)
-    first = batch.context
-    return np.stack([(sums[:, first:] - sums[:, first - span : -span]) / span for span in SPANS], axis=2)
+POOLING = 1.5  # channels' excesses add up as this norm: between their sum and their largest
+RARITY = 0.5  # the most that rarity adds to a score, so that it ranks rows but never alerts by itself
+HALF_RARITY = 2.0  # deviations, as a root mean square over all features
+LARGEST_EVIDENCE = 1e12
 
 
 class Baseline(Detector):
-    """Learns each channel's usual levels as it goes; needs no training."""
+    """Learns each channel's levels, unrest, rhythms and relations as it goes; needs no training."""
 
     name = "baseline"
-    context = max(SPANS)
+    state_version = 2
+    context = features.CONTEXT
     margin = None
-    learn_every_at_most = 128
+    learn_every = envelope.BLOCK_ROWS
+    learn_every_at_most = 256
     learn_delay = 64
 
     def start(self, channels: int) -> Arrays:
-        shape = (len(SPANS), channels)
-        return {
-            name: np.zeros(shape) for name in ("count", "mean", "squares", "low", "high", "centre", "reach")
-        }
+        parts = (features, lesson, envelope, episodes, relations, rhythm, wear, flags, limits)
+        return {name: array for part in parts for name, array in part.start(channels).items()}
 
+    @np.errstate(over="ignore")  # a wild value's evidence is capped
     def score(self, batch: Batch, state: State) -> Evidence:
-        seen = levels(batch)
-        centre = state["centre"][:, None]
-        reach = state["reach"] + 1.5 * batch.steps[:, None]
-        judged = (state["count"] >= LEAST_ROWS) & (reach > 0) & (batch.kinds != Kind.SWITCH)[:, None]
-        parts = (np.abs(seen - centre) / np.where(judged, reach, np.inf)[:, None]).max(axis=2)
-        expected = np.broadcast_to(centre[:, :, -1], parts.shape)
-        tolerance = np.abs(batch.values - expected) / np.maximum(parts, 1e-9)
-        return Evidence(parts.max(axis=2), parts, expected, np.minimum(tolerance, reach[:, None, 0]))
+        seen, stays = features.measure(batch, state, learning=False)
+        squares = np.minimum(limits.squared_deviations(seen, state["limits"]), LARGEST_EVIDENCE)
+        features.make_allowances(seen, state["limits"][:, limits.CENTRE], state)
+        excess = limits.excess(seen, state["limits"])
+        worst = excess.max(axis=2).clip(0, LARGEST_EVIDENCE)
+        expected, tolerance = expectation.ranges(seen, excess, worst, batch, state)
+        if (flagged := flags.score(seen[:, :, features.VALUE], batch.timed, state)) is not None:
+            worst = np.maximum(worst, flagged)
+
+        total = squares.sum(axis=2)
+        deviations = np.sqrt(total / state["ranked"][:, None])
+        rarity = RARITY * deviations / (deviations + HALF_RARITY)
+        score = rarity + (worst**POOLING).sum(axis=2) ** (1 / POOLING)
+        parts = worst + squares * (rarity / np.maximum(total, 1e-12))[:, :, None]
+        return Evidence(score, parts, expected, tolerance, carry={"stay": stays})
 
     def learn(self, batch: Batch, normal: Flags, state: State) -> None:
-        seen = levels(batch)
-        use = np.broadcast_to((normal[:, :, None] & batch.present)[:, :, None], seen.shape)
-        before, added = state["count"], use.sum(axis=1)
-        count = before + added
-        mean = (seen * use).sum(axis=1) / np.maximum(added, 1)
-        shift = mean - state["mean"]
-        state["squares"] = (
-            state["squares"]
-            + ((seen - mean[:, None]) ** 2 * use).sum(axis=1)
-            + shift**2 * before * added / np.maximum(count, 1)
-        )
-        state["mean"] = state["mean"] + shift * added / np.maximum(count, 1)
-        low = np.minimum(np.where(use, seen, np.inf).min(axis=1), np.where(before > 0, state["low"], np.inf))
-        high = np.maximum(
-            np.where(use, seen, -np.inf).max(axis=1), np.where(before > 0, state["high"], -np.inf)
-        )
-        low, high = np.where(count > 0, low, 0), np.where(count > 0, high, 0)
-        rows = np.maximum(count, 1)
-        spread = np.maximum(DEVIATIONS * np.sqrt(state["squares"] / rows), 0.6 * (high - low))
-        state.update(
-            count=count, low=low, high=high, centre=(low + high) / 2, reach=spread * (1 + 3 / rows**0.5)
-        )
+        _set_origins(batch, state)
+        seen, stays = features.measure(batch, state, learning=True)
+        state["learned_stay"] = stays[:, -1]
+        rows = lesson.prepare(batch, normal, state)
+        bystanders = episodes.learn(seen, batch, rows, state)
+        envelope.learn(seen, rows.usable | bystanders, state)
+        summary = envelope.summarise(state)
+        wear.learn(summary, rows.age, batch.timed, state)
+        watched = (state["readings"] >= limits.LEAST_READINGS) & (batch.kinds != Kind.SETTING)
+        flags.learn(summary, watched, rows.age, batch, state)
+        limits.draw(summary, watched, rows.age, batch, state)
+
+        low, high = state["guides"][:, None, 0], state["guides"][:, None, 1]
+        tame = np.minimum(np.maximum(seen[:, :, features.MEAN_4], low), high)
+        relations.learn(tame, rows.normal, summary.reach[:, :, features.VALUE].sum(axis=1), state)
+        if batch.timed:
+            rhythm.learn(tame, rows.normal, batch.times, rows.age, state)
+
+
+def _set_origins(batch: Batch, state: State) -> None:
+    """A new channel is measured from the median of its first readings, which a wild one cannot move."""
+    if (new := state["rows"] == 0).any():
+        read = batch.present & new[:, None]
+        for stream, channel in np.argwhere(read.any(axis=1)):
+            state["origin"][stream, channel] = np.median(
+                batch.values[stream, read[stream, :, channel], channel]
+            )
+            state["guides"][stream, 3, channel] = features.LARGEST

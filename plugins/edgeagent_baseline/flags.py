@@ -1,0 +1,40 @@
+"""Channels that have never changed, such as a leak sensor. They have no scale, so any real change counts."""
+
+import numpy as np
+
+from edgeagent.api import Arrays, Batch, Flags, State
+from edgeagent_baseline.arrays import Array
+from edgeagent_baseline.envelope import Summary
+from edgeagent_baseline.features import VALUE
+
+LONG_SECONDS = 36 * 3600
+LONG_ROWS = 10_000
+LONG_ROWS_UNTIMED = 1000
+LAST_DIGIT = 0.05  # a change this small beside the value may be one step of a coarse probe
+SCORE = 5.0  # fires at once: a device that reports on change sends no second row
+SCORE_UNTIMED = 2.5  # has to last a few rows, since nothing says how long one row is
+
+
+def start(channels: int) -> Arrays:
+    return {"never_changed": np.zeros(channels, bool)}
+
+
+def slack(state: State) -> Array:
+    allowed: Array = LAST_DIGIT * np.abs(state["origin"])
+    return allowed
+
+
+def score(values: Array, timed: bool, state: State) -> Array | None:
+    """`values` are measured from the origin, which for such a channel is its one value."""
+    if not state["never_changed"].any():
+        return None
+    changed = state["never_changed"][:, None] & (np.abs(values) > slack(state)[:, None])
+    scores: Array = changed * np.float32(SCORE if timed else SCORE_UNTIMED)
+    return scores
+
+
+def learn(summary: Summary, watched: Flags, age: Array, batch: Batch, state: State) -> None:
+    count = summary.count[:, VALUE]
+    long = (age > LONG_SECONDS) | (count >= LONG_ROWS) if batch.timed else count >= LONG_ROWS_UNTIMED
+    still = (summary.deviation[:, VALUE] == 0) & (summary.reach[:, :, VALUE] == 0).all(axis=1)
+    state["never_changed"] = watched & long & still

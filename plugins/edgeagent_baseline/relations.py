@@ -1,0 +1,52 @@
+"""What each channel should read, given the others: a ridge regression of each on the rest."""
+
+import numpy as np
+
+from edgeagent.api import Arrays, State
+from edgeagent_baseline.arrays import Array, inverse, weight_of
+
+RIDGE = 0.02
+ROWS_PER_WEIGHT = 4  # with fewer rows than this for each channel, the fit is mostly shrunk away
+
+
+def start(channels: int) -> Arrays:
+    return {
+        "related_rows": np.zeros(channels),
+        "related_mean": np.zeros(channels),
+        "covariance": np.zeros((channels, channels)),
+        "weights": np.zeros((channels, channels), np.float32),
+    }
+
+
+def predict(values: Array, state: State) -> Array:
+    mean = state["related_mean"][:, None].astype(np.float32)
+    predicted: Array = mean + (values - mean) @ state["weights"]
+    return predicted
+
+
+def learn(values: Array, use: Array, widths: Array, state: State) -> None:
+    """`values` and `use` are (S, T, C), and `widths` each channel's usual range."""
+    added = use.sum(axis=1)
+    weight = weight_of(added, state["related_rows"])
+    offsets = (values - state["related_mean"][:, None]) * use
+    each = weight / np.maximum(added, 1)
+    shift, scaled = offsets.sum(axis=1) * each, offsets * np.sqrt(each)[:, None]
+    covariance = state["covariance"] * _outer(np.sqrt(1 - weight)) + scaled.mT @ scaled - _outer(shift)
+    rows = state["related_rows"] + added
+    state.update(related_rows=rows, related_mean=state["related_mean"] + shift, covariance=covariance)
+
+    deviations = np.sqrt(np.maximum(covariance.diagonal(axis1=1, axis2=2), 0))
+    scales = inverse(deviations, widths > 0)
+    ridge = RIDGE + ROWS_PER_WEIGHT * (scales > 0).sum(axis=1, keepdims=True) / np.maximum(rows, 1)
+    # A flag that is rarely set is many deviations out when it is, so a chance correlation would loom large.
+    ridge *= np.maximum(widths * scales / 4, 1) ** 2
+    itself = np.eye(widths.shape[1])
+    # One inverse holds every channel's regression on all the others.
+    precision = np.linalg.inv(covariance * _outer(scales) + itself * ridge[:, None])
+    standard = itself - precision / precision.diagonal(axis1=1, axis2=2)[:, None]
+    state["weights"] = standard * scales[:, :, None] * deviations[:, None]
+
+
+def _outer(vectors: Array) -> Array:
+    product: Array = vectors[:, :, None] * vectors[:, None]
+    return product

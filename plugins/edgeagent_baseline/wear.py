@@ -1,0 +1,39 @@
+"""A reference from a channel's youth that learning does not move, so that slow wear cannot hide."""
+
+import numpy as np
+
+from edgeagent.api import Arrays, State
+from edgeagent_baseline.arrays import Array, inverse
+from edgeagent_baseline.envelope import Summary
+from edgeagent_baseline.features import UNREST_64, VALUE
+from edgeagent_baseline.rhythm import DAY
+
+FIRST_ROWS = 2048
+FIRST_SECONDS = DAY / 2
+YOUTH_ROWS = 4096
+YOUTH_SECONDS = 14 * DAY
+DEVIATIONS = 4
+MEAN_CHANGE_OF_NOISE = 1.128  # in deviations, for white noise
+
+
+def start(channels: int) -> Arrays:
+    return {
+        "reference_rows": np.zeros(channels),
+        "reference": np.zeros((2, channels)),  # a level, and how far from it is wear
+        "next_reference": np.zeros((2, channels)),
+    }
+
+
+def learn(summary: Summary, age: Array, timed: bool, state: State) -> None:
+    """While a channel is young, each doubling of its history brings in the reference from the one before."""
+    count, taken = summary.count[:, VALUE], state["reference_rows"]
+    young = (taken < YOUTH_ROWS) | (timed & (age < YOUTH_SECONDS))
+    settled = age > FIRST_SECONDS if timed else True  # a machine that is warming up is not wearing out
+    if (due := young & settled & (count >= np.maximum(2 * taken, FIRST_ROWS))).any():
+        deviation = summary.deviation[:, VALUE]
+        # A channel that is more than noise about a level, such as the weather, may go much further.
+        roaming = deviation * inverse(summary.centre[:, UNREST_64] / MEAN_CHANGE_OF_NOISE)
+        fresh = np.stack([summary.centre[:, VALUE], deviation * (DEVIATIONS + roaming**2)], axis=1)
+        state["reference"] = np.where(due[:, None], state["next_reference"], state["reference"])
+        state["next_reference"] = np.where(due[:, None], fresh, state["next_reference"])
+        state["reference_rows"] = np.where(due, count, taken)
