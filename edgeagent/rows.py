@@ -15,6 +15,15 @@ class Rows(NamedTuple):
     values: NDArray[np.float64]  # (rows, channels), NaN where there is no reading
     timed: bool = True
 
+    def where(self, chosen: slice | NDArray[np.bool_] | NDArray[np.intp]) -> "Rows":
+        return self._replace(times=self.times[chosen], values=self.values[chosen])
+
+    def then(self, later: "Rows") -> "Rows":
+        """These rows and the later ones, with the channels of both."""
+        names = tuple(dict.fromkeys(self.channels + later.channels))
+        values = np.concatenate([self.columns(names), later.columns(names)])
+        return self._replace(channels=names, times=np.concatenate([self.times, later.times]), values=values)
+
     def columns(self, names: tuple[str, ...]) -> NDArray[np.float64]:
         """The values of the named channels, NaN for those that these rows lack."""
         if names == self.channels:

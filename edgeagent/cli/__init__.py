@@ -7,11 +7,13 @@ import typer
 
 from edgeagent.cli import (
     alerts,
+    bundle,
     demo,
     detect,
     evaluate,
     feedback,
     inspect,
+    learn,
     plugins,
     record,
     replay,
@@ -43,6 +45,7 @@ for command in (
     inspect.inspect,
     detect.detect,
     evaluate.evaluate,
+    learn.learn,
     train.train,
     train.export,
     record.record,
@@ -53,6 +56,7 @@ for command in (
 ):
     app.command()(with_option_groups(command))
 app.add_typer(alerts.app, name="alerts")
+app.add_typer(bundle.app, name="bundle")
 app.add_typer(stream.app, name="stream")
 app.add_typer(plugins.app, name="plugins")
 app.add_typer(service.app, name="service")

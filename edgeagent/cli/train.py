@@ -16,11 +16,23 @@ log = logging.getLogger(__name__)
 
 def train(
     detector: Annotated[str, Argument(metavar="DETECTOR", help="One that `plugins` lists as trained.")],
-    files: Annotated[list[str], Argument(metavar="FILE...", help="The machine's normal history.")],
+    files: Annotated[
+        list[str] | None, Argument(metavar="FILE...", help="The machine's normal history.")
+    ] = None,
     *,
     output: Annotated[Path, Option("--output", "-o", metavar="CHECKPOINT", help="The file to write.")],
     sources: Annotated[
         list[str] | None, Option("--source", metavar="FILE", help="Another machine's labelled history.")
+    ] = None,
+    streams: Annotated[
+        list[str] | None,
+        Option("--stream", metavar="FILTER", help="Use the agent's history of these streams."),
+    ] = None,
+    source_streams: Annotated[
+        list[str] | None,
+        Option(
+            "--source-stream", metavar="FILTER", help="A source: the agent's streams with a confirmed fault."
+        ),
     ] = None,
     assignments: Assignments = None,
     holdout: Annotated[
@@ -29,33 +41,39 @@ def train(
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
     device: Device = None,
     reading: "ReadOptions",
+    folder: Path,
 ) -> None:
     """Train a detector, and write a checkpoint for `export`.
 
     \b
     edgeagent train tta pump.csv -o pump.checkpoint
+    edgeagent train contextda --stream plant/pump-2 --source-stream plant/pump-1 -o pump-2.checkpoint
     """
     from rich.console import Console
     from rich.progress import track
 
     from edgeagent.models import training
+    from edgeagent.models.stored import stored_series
     from edgeagent.offline.series import read_series
 
-    check_output(output, [*files, *(sources or ())])
+    if not (files or streams):
+        raise InputError("give the files to train on, or a stream of the agent's with --stream")
+    check_output(output, [*(files or ()), *(sources or ())])
     # With a source, --label names the source's column; the new machine need not have one.
     own = (
         replace(reading, label=None, ignore=(*reading.ignore, reading.label))
         if sources and reading.label
         else reading
     )
-    series = read_series(files, own)
+    series = read_series(files or (), own) + stored_series(folder, streams or (), own, sources=False)
     if faulty := sum(int(one.faulty.sum()) for one in series if one.faulty is not None):
-        log.info("left out %d rows labelled as faults", faulty)
+        log.info("left out %d rows of faults%s", faulty, ", alerts and mutes" * bool(streams))
     training.train(
         detector,
         series,
         detector_options(assignments),
-        sources=read_series(sources or (), reading),
+        sources=read_series(sources or (), reading)
+        + stored_series(folder, source_streams or (), reading, sources=True),
         holdout=holdout,
         seed=seed,
         device=device or "cpu",
@@ -68,6 +86,11 @@ def export(
     checkpoint: Annotated[Path, Argument(metavar="CHECKPOINT", help="Written by `train`.")],
     *,
     output: Annotated[Path, Option("--output", "-o", metavar="BUNDLE", help="The file to write.")],
+    deploy: Annotated[
+        str | None,
+        Option(metavar="FILTER", help="Also put it to work on these streams of the running agent."),
+    ] = None,
+    folder: Path,
 ) -> None:
     """Turn a checkpoint into a one-file ONNX bundle, checked against PyTorch.
 
@@ -76,6 +99,7 @@ def export(
     """
     from edgeagent.models import bundling
     from edgeagent.models.archive import read_archive
+    from edgeagent.rollout import client
 
     check_output(output, [str(checkpoint)])
     try:
@@ -85,6 +109,8 @@ def export(
         raise Exit(1) from None
     bundle.write(output)
     log.info("wrote %s, which matches PyTorch; channels: %s", output, ", ".join(bundle.manifest.channels))
+    if deploy:
+        log.info("%s", client.deploy(folder, output, deploy))
 
 
 def check_output(output: Path, inputs: list[str]) -> None:

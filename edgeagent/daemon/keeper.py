@@ -13,7 +13,7 @@ from edgeagent.ingest import Message
 from edgeagent.settings import Storage
 from edgeagent.store import retention
 from edgeagent.store.feedback import fill_notebook
-from edgeagent.store.store import Store
+from edgeagent.store.store import SAVE_SNAPSHOT, Store
 
 SPOOL_BYTES = 4_000_000  # a commit comes early when this much has arrived
 # A sweep snapshots every stream that has changed. These bound what a restart has to replay.
@@ -42,7 +42,7 @@ class Keeper:
         store.outbox.add(cleared, now + offset)
         self.album.resume()
         self.album.follow(cleared, now + offset)
-        for messages, then in store.spool.recover(store.batch):
+        for messages, then in store.spool.recover():
             arrivals = [(*message[:3], min(message[3] + then - offset, now)) for message in messages]
             self._take(pipeline.step(arrivals, now, offset, connected=False), now + offset)
 
@@ -50,6 +50,7 @@ class Keeper:
         """As `Pipeline.step`. The alerts are on disk, and in the outbox, when it returns."""
         store, step = self.store, self.pipeline.step(messages, now, offset, connected)
         self._take(step, now + offset)
+        store.spool.taken()
         waited = now - self._committed
         if store.trouble and waited < RETRY_SECONDS:
             return step
@@ -121,9 +122,7 @@ class Keeper:
     def close(self, now: float, offset: float) -> None:
         self._take(self.pipeline.finish(now, offset), now + offset)
         self.album.save()
-        if self.save(now, offset):
-            self.store.spool.clear()
-        else:
+        if not self.save(now, offset):
             self.commit(now, offset)  # the alerts may still fit
 
     def _take(self, step: Step, wall: float) -> None:
@@ -171,10 +170,7 @@ class Keeper:
         engine, batch = self.pipeline.engine, self.store.batch
         self.store.journal.file(db, name, batch, wall, keep=self._storage.history_days > 0)
         if (stream := engine.streams.get(name)) and stream.slot >= 0:
-            db.execute(
-                "INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)",
-                (name, snapshot.identity(stream.profile), batch, snapshot.save(engine, stream)),
-            )
+            db.execute(SAVE_SNAPSHOT, snapshot.record(engine, stream, batch))
             db.execute(
                 "DELETE FROM snapshots WHERE rowid IN"
                 " (SELECT rowid FROM snapshots WHERE stream = ? ORDER BY batch DESC LIMIT -1 OFFSET ?)",

@@ -29,6 +29,8 @@ from edgeagent.mqtt.link import Link, Session
 from edgeagent.mqtt.topics import Publication
 from edgeagent.notify.notifier import Notifier
 from edgeagent.notify.outlet import outlets_of
+from edgeagent.priming import handover
+from edgeagent.rollout.rollout import Rollout
 from edgeagent.settings import Settings
 from edgeagent.store.backup import swap_in
 from edgeagent.store.folder import claim, state_folder
@@ -47,12 +49,16 @@ def serve(load: Callable[[], Settings]) -> None:
     for number, event in ((signal.SIGTERM, stop), (signal.SIGINT, stop), (signal.SIGHUP, reload)):
         signal.signal(number, lambda *_, event=event: event.set())
     summariser, daemon = fit_for_service(), Daemon(load())
-    while not stop.is_set():
-        daemon.turn()
-        summariser.summarise(time.monotonic())
-        if reload.is_set():
-            reload.clear()
-            daemon.reload(load)
+    try:
+        while not stop.is_set():
+            daemon.turn()
+            summariser.summarise(time.monotonic())
+            if reload.is_set():
+                reload.clear()
+                daemon.reload(load)
+    except (InputError, OSError) as error:
+        # These would end in status 2, after which systemd does not restart the agent.
+        raise RuntimeError("the agent failed while running") from error
     daemon.close()
     summariser.summarise(inf)
     log.info("stopped")
@@ -97,6 +103,7 @@ class Daemon:
         self.pipeline.received += len(messages) - len(admitted)
         self._step(admitted)
         self._control.answer()
+        self._rollout.turn()
         self._notifier.turn(*clock())
         self._keep_discovery(messages)
         now = time.monotonic()
@@ -108,6 +115,7 @@ class Daemon:
     def status(self) -> dict[str, Any]:
         store, link = self.store, self.link
         problems = [link.trouble, link.refusal, store.trouble, store.notice, *self._set_aside.values()]
+        problems += [link.twin, *self._rollout.problems()]
         return self.pipeline.status() | {
             "connected": link.ready,
             "protocol": link.protocol,
@@ -116,6 +124,7 @@ class Daemon:
             "overloaded": self._overload.shedding,
             "shed": self._overload.shed,
             "sinks": self._notifier.status(),
+            **self._rollout.status(),
             "problems": [problem for problem in problems if problem] + self._notifier.troubles(),
         }
 
@@ -153,6 +162,7 @@ class Daemon:
         self.keeper.close(*clock())
         self.store.close()
         self._supervisor.close()
+        self._lock.close()
 
     def _step(self, messages: list[Message]) -> None:
         link, (now, offset), writing = self.link, clock(), self.store.seconds
@@ -161,6 +171,7 @@ class Daemon:
         self._overload.measure(len(messages), time.monotonic() - now - (self.store.seconds - writing))
         self._announce(step)
         self._orders.follow(step.rows)
+        self._rollout.follow(step)
 
     def _without_feedback(self, messages: list[Message]) -> list[Message]:
         """Obeys it first, so that overload cannot shed it."""
@@ -191,10 +202,13 @@ class Daemon:
         self._notifier.use(self._outlets, *clock())
 
     def _resume(self, pipeline: Pipeline, earlier: Pipeline | None = None) -> None:
+        handover.take_up(self.store)
         self.keeper = Keeper(pipeline, self.store, self.settings.storage, *clock())
         self.pipeline, self._courier = pipeline, Courier(self.store, pipeline.topics)
-        self._orders = Orders(Desk(self.keeper, clock, self._announce))
-        self._control.commands |= self._orders.commands
+        desk = Desk(self.keeper, clock, self._announce)
+        self._orders, self._rollout = Orders(desk), Rollout(pipeline.lineup, desk)
+        self._control.commands |= self._orders.commands | self._rollout.commands
+        self._control.commands |= handover.commands(desk, lambda: self._change(self.settings))
         seconds = self.settings.score_seconds
         self._scores = Scores(pipeline.topics, seconds) if seconds else None
         if earlier:
@@ -208,6 +222,7 @@ class Daemon:
         if settings.web != self.settings.web:
             raise InputError("a new web address needs a restart")
         pipeline = Pipeline(settings, self._set_aside)
+        self._rollout.require_fit(pipeline.engine.profile_of)
         link, outlets = self._new_link(settings, pipeline), outlets_of(settings)
         if not self.keeper.save(*clock()):
             raise InputError(f"{self.store.trouble}, and a reload would lose what was learned")

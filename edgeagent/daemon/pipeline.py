@@ -20,7 +20,7 @@ from edgeagent.ingest import Ingest, Liveness, Message
 from edgeagent.ingest.harvest import Harvest
 from edgeagent.ingest.ingest import REDELIVERED
 from edgeagent.mqtt.topics import Publication, Topics
-from edgeagent.plan import build_engine
+from edgeagent.rollout.lineup import Lineup
 from edgeagent.rows import Rows
 from edgeagent.settings import Settings
 
@@ -42,11 +42,9 @@ class Step(NamedTuple):
 class Pipeline:
     def __init__(self, settings: Settings, barred: dict[str, str] | None = None) -> None:
         """`barred` names detectors that may not be used, each with the cause."""
-        self.topics, self.ingest, self.engine = (
-            Topics(settings.name),
-            Ingest(settings),
-            build_engine(settings),
-        )
+        self.topics, self.ingest = Topics(settings.name), Ingest(settings)
+        self.lineup = Lineup(settings)
+        self.engine = self.lineup.engine
         self.engine.barred = barred or {}
         self.incidents = Incidents(self.engine.watch_of)
         self.notebook = self.engine.notebook = Notebook()
@@ -164,6 +162,8 @@ class Pipeline:
 
     def _state_of(self, stream: Stream) -> dict[str, Any]:
         state: dict[str, Any] = {"state": "ok", "detector": stream.profile.name, "channels": stream.channels}
+        if stream.profile.bundle:
+            state["bundle"] = stream.profile.bundle
         rows, needed = self.engine.rows_seen(stream), stream.profile.warmup_rows
         if rows < max(needed, 1):
             state |= {

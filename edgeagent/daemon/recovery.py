@@ -3,6 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from sqlite3 import Connection
 
 import msgspec
@@ -44,7 +45,9 @@ def recover(pipeline: Pipeline, store: Store, wall: float) -> tuple[set[str], li
         ahead.update(rows.stream for rows in runs)
     for cause, count in causes.items():
         log.warning("%d streams learn from their stored history, not from a snapshot: %s", count, cause)
-    cleared = list(reconcile(engine, engine.streams, store.read(open_alerts), wall))
+    for alert in (logged := store.read(open_alerts)):
+        _outlast_bundle(engine, store, alert)
+    cleared = list(reconcile(engine, engine.streams, logged, wall))
     pipeline.resume(Repeats(names, lambda name, count: _unfiled(store, name) or _filed(store, name, count)))
     return ahead, cleared
 
@@ -101,6 +104,18 @@ def reconcile(engine: Engine, names: Iterable[str], logged: list[Alert], wall: f
             watch.lifecycle = Lifecycle()  # it fires anew if the fault is still there
         engine.attend(name)
     yield from (alert.resolved(moment(wall), "cleared") for alerts in told.values() for alert in alerts)
+
+
+def _outlast_bundle(engine: Engine, store: Store, alert: Alert) -> None:
+    """An anomaly that another bundle raised stays open, for the present one to resolve."""
+    stream = engine.streams.get(alert.stream)
+    if not stream or alert.kind != "anomaly" or (alert.bundle or "") == stream.profile.bundle:
+        return
+    query = "SELECT state FROM snapshots WHERE stream = ? ORDER BY batch DESC LIMIT 1"
+    for (content,) in store.read(lambda db: db.execute(query, (alert.stream,)).fetchall()):
+        with suppress(ValueError, msgspec.MsgspecError):
+            if (lifecycle := snapshot.read(content).lifecycle).firing and not stream.watch.lifecycle.firing:
+                stream.watch.lifecycle = lifecycle
 
 
 def _filed(store: Store, name: str, count: int) -> list[Rows]:

@@ -20,7 +20,7 @@ ProfileFor = Callable[[str], Profile]
 class Engine:
     def __init__(self, agent: str, profile_for: ProfileFor, fallback_for: ProfileFor | None = None) -> None:
         """`fallback_for` gives the profile that takes over a stream whose detector has failed on it."""
-        self._agent, self._profile_for, self._fallback_for = agent, profile_for, fallback_for
+        self._agent, self.profile_for, self._fallback_for = agent, profile_for, fallback_for
         self._groups: dict[tuple[Profile, int, bool], Group] = {}
         self._layouts: dict[str, tuple[str, ...]] = {}  # the channels that each stream's last rows had
         self.streams: dict[str, Stream] = {}
@@ -57,7 +57,7 @@ class Engine:
 
     def profile_of(self, name: str) -> Profile:
         """How a new stream of this name would be judged."""
-        profile = self._profile_for(name)
+        profile = self.profile_for(name)
         is_aside = name in self.demoted or profile.detector.name in self.barred
         return self._fallback_for(name) if is_aside and self._fallback_for else profile
 
@@ -67,7 +67,7 @@ class Engine:
         watch = Watch(self._agent, name, profile.name, profile.bundle)
         stream = self.streams[name] = Stream(name, profile, watch, timed)
         if self.barred or self.demoted:
-            stream.problem = self.demoted.get(name) or self.barred.get(self._profile_for(name).detector.name)
+            stream.problem = self.demoted.get(name) or self.barred.get(self.profile_for(name).detector.name)
         return stream
 
     def attend(self, name: str) -> None:

@@ -55,12 +55,21 @@ def save(engine: Engine, stream: Stream) -> bytes:
     return msgspec.msgpack.encode((VERSION, crc32(body), body))
 
 
-def restore(engine: Engine, name: str, content: bytes) -> None:
-    """Add a stream to the engine. Raises ValueError, having added nothing, if the snapshot will not do."""
+def record(engine: Engine, stream: Stream, batch: int) -> tuple[str, str, int, bytes]:
+    """A row for the store."""
+    return stream.name, identity(stream.profile), batch, save(engine, stream)
+
+
+def read(content: bytes) -> Snapshot:
     version, checksum, body = msgspec.msgpack.decode(content, type=tuple[int, int, memoryview])
     if version != VERSION or crc32(body) != checksum:
         raise ValueError("it is damaged" if version == VERSION else f"it has version {version}")
-    snapshot = msgspec.msgpack.decode(body, type=Snapshot)
+    return msgspec.msgpack.decode(body, type=Snapshot)
+
+
+def restore(engine: Engine, name: str, content: bytes) -> None:
+    """Add a stream to the engine. Raises ValueError, having added nothing, if the snapshot will not do."""
+    snapshot = read(content)
     stream = engine.enter(name, snapshot.timed)
     stream.channels, stream.offered = snapshot.channels, dict.fromkeys(snapshot.offered)
     try:

@@ -103,11 +103,16 @@ class Desk:
         dropped: Sequence[str] = (),
     ) -> str:
         """Commit and announce an order's effects. Returns `news`, for whoever gave it."""
+        log.info("%s (%s)", news, origin)
+        self.settle(changed, alerts, dropped)
+        return f"{news}, but {trouble}" if (trouble := self.store.trouble) else news
+
+    def settle(
+        self, changed: Sequence[str], alerts: Sequence[Alert] = (), dropped: Sequence[str] = ()
+    ) -> None:
         for name in self.engine.streams.keys() & changed:
             self.engine.attend(name)
-        log.info("%s (%s)", news, origin)
         self.announce(self.keeper.amend(alerts, changed, dropped, *self.clock()))
-        return f"{news}, but {trouble}" if (trouble := self.store.trouble) else news
 
     def end_pauses(self, runs: Sequence[Rows]) -> None:
         """A silence that was accepted while it lasted gets its length when the stream is back."""

@@ -31,6 +31,7 @@ ANSWER_SECONDS, TRIAL_SECONDS = 20.0, 3.0  # for the broker's greeting; the latt
 GATHER_SECONDS = 0.02  # reading in bursts costs less than waking for each message
 WINDOW_FILLING = 10  # some brokers send only 20 QoS 1 messages before they wait for our acknowledgements
 MOST_PER_POLL, MOST_BYTES_PER_POLL = 20_000, 16_000_000
+TWIN_SECONDS = 120.0  # for which a twin is still reported, since each of the two is connected half the time
 BRIEF_SECONDS, BRIEF_CONNECTIONS = 15.0, 3  # so many brief ones in a row point to a twin
 
 
@@ -59,8 +60,12 @@ class Link:
         session: Session | None = None,
     ) -> None:
         client_id = session.client_id if session else f"edgeagent-{secrets.token_hex(6)}"
-        self._dialer, self._session = Dialer(broker, client_id, lasting=bool(session), will=will), session
-        self._subscription = Subscription(filters, *((session.echoes, session.commands) if session else ()))
+        self._dialer, self._session = Dialer(broker, client_id, will), session
+        # A session with filters that we do not know is ended, by one connection that does not last.
+        self._is_stranger, self._wiping = bool(session and not session.old_filters), False
+        self._redial = False
+        own = (session.old_filters, session.echoes, session.commands) if session else ()
+        self._subscription = Subscription(filters, *own)
         self._wire: Wire | None = None
         self._inbox: list[Message] = []
         self._asked: dict[int | None, str] = {}
@@ -69,6 +74,7 @@ class Link:
         self._dialed = self._retry_at = 0.0
         self._retry_seconds, self._largest = FIRST_RETRY_SECONDS, inf
         self._greeted, self._brief, self._bytes = False, 0, 0
+        self._twin_seen = -inf
         self.address = self._dialer.address
         self.ready = False  # connected and subscribed
         self.connections = 0
@@ -82,6 +88,13 @@ class Link:
     @property
     def protocol(self) -> str:
         return self._dialer.protocol
+
+    @property
+    def twin(self) -> str | None:
+        """Says so while connected, if another client has lately been using our id."""
+        return (
+            troubles.TAKEN_OVER if self.ready and time.monotonic() < self._twin_seen + TWIN_SECONDS else None
+        )
 
     def poll(self, seconds: float, most: int = MOST_PER_POLL) -> list[Message]:
         """Keep the link going for this long, or until about `most` messages have come, and return them."""
@@ -147,6 +160,10 @@ class Link:
             return
         wire.bytes_read = read = 0
         failed = wire.loop(seconds)
+        if self._redial:
+            self._redial = False
+            self.close()
+            return
         while not failed and read < (read := wire.bytes_read) < MOST_BYTES_PER_POLL:
             failed = wire.loop_read() if len(self._inbox) + len(wire.arrived) < most else failed
         arrived, wire.arrived, owed = wire.arrived, [], len(wire.owed)
@@ -157,6 +174,8 @@ class Link:
         if owed:
             wire.acknowledge()
             self.assured = True
+        if failed and wire is self._wire:
+            self._fail(troubles.LOST)
         patience = TRIAL_SECONDS if self._dialer.may_fall_back else ANSWER_SECONDS
         if (
             wire is self._wire
@@ -171,7 +190,7 @@ class Link:
         if (wait := self._retry_at - time.monotonic()) > 0:
             time.sleep(min(wait, seconds))
             return
-        wire = self._wire = self._dialer.new_client()
+        wire = self._wire = self._dialer.new_client(lasting=bool(self._session) and not self._wiping)
         wire.on_connect, wire.on_subscribe = self._on_connect, self._on_subscribe
         wire.on_disconnect, wire.on_publish = self._on_disconnect, self._on_publish
         wire.wants, self._greeted = self._subscription.wants, False
@@ -216,11 +235,13 @@ class Link:
             )
             return
         self._dialer.confirm_protocol()
+        self._redial = self._wiping or (self._is_stranger and flags.session_present)
+        self._wiping, self._is_stranger = self._redial and not self._wiping, False
+        if self._redial:
+            return
         self._greeted, self.refusal, self._largest = True, None, getattr(given, "MaximumPacketSize", inf)
         if self._session and not flags.session_present and (self.connections or self._session.old_filters):
             log.warning("the broker has not kept our session, so readings sent meanwhile are missing")
-        if self._session and (stale := sorted({*self._session.old_filters} - {*self._subscription.filters})):
-            client.unsubscribe(stale)
         numbered = self.protocol == "5" and getattr(given, "SubscriptionIdentifierAvailable", True)
         self._asked = self._subscription.request(client, numbered)
         self._check_ready()
@@ -247,6 +268,8 @@ class Link:
             return
         self._brief = self._brief + 1 if time.monotonic() - self._dialed < BRIEF_SECONDS else 0
         is_twin = reason == "Session taken over" or (self._session and self._brief >= BRIEF_CONNECTIONS)
+        if is_twin:
+            self._twin_seen = time.monotonic()
         self._fail(troubles.TAKEN_OVER if is_twin else troubles.LOST)
 
     def _on_publish(self, client: Client, _: Any, mid: int, reason: ReasonCode, given: Any) -> None:

@@ -10,10 +10,19 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any, TypeVar
 
+from edgeagent.errors import InputError
 from edgeagent.settings import Storage
 from edgeagent.store import recent, retention
 from edgeagent.store.alerts import Outbox
-from edgeagent.store.database import is_damage, migrated, open_writer, reading, salvage, set_aside
+from edgeagent.store.database import (
+    is_damage,
+    is_disk_trouble,
+    migrated,
+    open_writer,
+    reading,
+    salvage,
+    set_aside,
+)
 from edgeagent.store.folder import DATABASE
 from edgeagent.store.history import Journal, Past, read_history
 from edgeagent.store.spool import Spool
@@ -22,12 +31,13 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 MOST_QUEUED = 100_000
+SAVE_SNAPSHOT = "INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)"
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         """The caller has claimed the folder."""
-        self.folder, self.journal, self.outbox, self.spool = folder, Journal(), Outbox(), Spool(folder)
+        self.folder, self.journal, self.outbox = folder, Journal(), Outbox()
         self.trouble: str | None = None  # why the last commit failed
         self.notice: str | None = None  # what became of the database, for as long as this process runs
         self.lost = False  # something learned is no longer on disk, so that all must be saved anew
@@ -36,6 +46,7 @@ class Store:
         self._queued: list[tuple[str, tuple[Any, ...]]] = []
         self.db = self._open()
         self.read(self._resume)
+        self.spool = Spool(folder, self.fact("spool"))
 
     @property
     def is_urgent(self) -> bool:
@@ -94,7 +105,8 @@ class Store:
                 self.outbox.write(db)
                 if also:
                     also(db)
-                db.execute("INSERT OR REPLACE INTO facts VALUES ('batch', ?)", (self.batch,))
+                marks = (self.batch, self.spool.mark())
+                db.execute("INSERT OR REPLACE INTO facts VALUES ('batch', ?), ('spool', ?)", marks)
         except sqlite3.DatabaseError as error:
             if is_damage(error):
                 self._replace(error)
@@ -109,7 +121,7 @@ class Store:
         self.outbox.committed()
         self._queued = []
         self.batch += 1
-        self.spool.start(self.batch)
+        self.spool.advance()
         if self.trouble:
             log.info("%s can be written again", self.folder)
             self.trouble = None
@@ -131,6 +143,8 @@ class Store:
             except sqlite3.DatabaseError as error:
                 if is_damage(error):
                     return self._start_again(error)
+                if not is_disk_trouble(error):
+                    raise InputError(f"{self.folder / DATABASE} cannot be opened: {error}") from None
                 cause = error
         self._announce(f"{self.folder} cannot be used ({cause}), so nothing is kept; free space and restart")
         return migrated(sqlite3.connect(":memory:"), 0)
@@ -164,7 +178,7 @@ class Store:
             log.error("%s cannot be written (%s); is the disk full? Alerts still go out", self.folder, error)
         self.trouble, self.lost = f"the state cannot be written ({error}); is the disk full?", True
         self.journal.unsaved.clear()
-        self.spool.start(self.batch)
+        self.spool.advance()
         with suppress(sqlite3.Error):  # the log's own space can then be used again
             self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")
 

@@ -1,0 +1,1 @@
+"""`edgeagent learn`: from an export to the state of live streams."""

@@ -1,0 +1,1 @@
+"""Bundles in a running agent: shadow, going live, and rolling back."""

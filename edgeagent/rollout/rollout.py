@@ -1,0 +1,216 @@
+"""Orders to deploy, shadow and roll back, carried out a little in each turn of the loop."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from edgeagent.daemon.pipeline import Step
+from edgeagent.daemon.recovery import hand_over
+from edgeagent.engine.engine import ProfileFor
+from edgeagent.errors import InputError
+from edgeagent.feedback.desk import Desk
+from edgeagent.models.pace import Pace
+from edgeagent.rollout.lineup import Lineup, Served
+from edgeagent.rollout.shadow import Shadow
+from edgeagent.rollout.shelf import Release
+from edgeagent.rollout.trial import Trial, misfit
+
+log = logging.getLogger(__name__)
+
+SECONDS_PER_TURN = 0.15
+MOVES_PER_TURN = 25
+RELEASES_KEPT = 3  # for one topic filter
+
+Job = Generator[None, None, str]  # yields until the next turn, and returns its news
+
+
+class Rollout:
+    def __init__(self, lineup: Lineup, desk: Desk) -> None:
+        self._lineup, self._desk, self._shelf = lineup, desk, lineup.shelf
+        self._pace = Pace(lambda name: stream.profile if (stream := desk.engine.streams.get(name)) else None)
+        self._shadow: Shadow | None = None
+        self._preparing: Trial | None = None
+        self._moving: Trial | None = None  # its streams go over as they become warm
+        self._job: Job | None = None
+        self._answer: dict[str, str] = {}
+        self.commands: dict[str, Callable[..., Any]] = {
+            "deploy": lambda release, shadow, force: self._start(
+                self._deploy(msgspec.convert(release, Release), shadow, force)
+            ),
+            "promote": lambda force: self._start(self._promote(force)),
+            "roll back": lambda: self._start(self._roll_back()),
+            "answer": lambda: None if self._job else self._answer,
+            "bundles": self._report,
+        }
+        lineup.keep_copies()
+        if release := self._shelf.read().shadow:
+            self._start(self._deploy(release, shadow=True, force=False))
+
+    def follow(self, step: Step) -> None:
+        for trial in filter(None, (self._preparing, self._moving)):
+            trial.follow(step.rows)
+        if self._shadow:
+            self._shadow.follow(step)
+        for name in step.dropped:
+            self._pace.checks.pop(name, None)
+        for name, cause in list(self._pace.misfits(step.rows, self._desk.wall())):
+            self._set_aside(name, cause)
+
+    def turn(self) -> None:
+        deadline = time.monotonic() + SECONDS_PER_TURN
+        for trial in filter(
+            None, (self._preparing, self._moving, self._shadow.trial if self._shadow else None)
+        ):
+            trial.catch_up(deadline)
+        if self._moving:
+            self._move(self._moving, list(filter(self._moving.is_warm, self._moving.current)))
+            if not (self._moving.current or self._moving.is_catching_up):
+                self._moving = None
+        if self._job:
+            self._work(self._job)
+
+    def status(self) -> dict[str, Any]:
+        bundles = Counter(stream.profile.bundle for stream in self._desk.engine.streams.values())
+        del bundles[""]
+        return {"bundles": dict(bundles), "shadow": self._shadow and self._shadow.status()}
+
+    def problems(self) -> list[str]:
+        failure = self._shadow and self._shadow.trial.failure
+        return self._lineup.problems + ([f"the bundle in shadow fails: {failure}"] if failure else [])
+
+    def require_fit(self, profile_for: ProfileFor) -> None:
+        """Refuse a change that gives a stream a bundle which cannot score it."""
+        changed = [
+            (stream, profile)
+            for name, stream in self._desk.engine.streams.items()
+            if (profile := profile_for(name)).bundle != stream.profile.bundle
+        ]
+        if causes := [cause for pair in changed if (cause := misfit(*pair, self._desk.store))]:
+            others = f" (and {len(causes) - 1} more streams)" * (len(causes) > 1)
+            raise InputError(causes[0] + others)
+
+    def _report(self) -> dict[str, Any]:
+        return self.status() | {
+            "deployed": [one.release for one in self._lineup.live],
+            "shadow_alerts": list(self._shadow.latest) if self._shadow else [],
+            "problems": self.problems(),
+        }
+
+    def _start(self, job: Job) -> None:
+        if self._job:
+            raise InputError("the agent is still busy with another bundle; try again in a moment")
+        self._job = job
+
+    def _work(self, job: Job) -> None:
+        try:
+            next(job)
+            return
+        except StopIteration as done:
+            self._answer = {"news": done.value}
+            log.info("%s", done.value)
+            self._shelf.tidy()
+        except Exception as error:  # a bundle or its plugin may raise anything
+            cause = str(error) if isinstance(error, InputError) else repr(error)
+            self._answer = {"problem": f"{cause}; nothing was changed"}
+            log.error("%s", self._answer["problem"])
+        self._job = self._preparing = None
+
+    def _deploy(self, release: Release, shadow: bool, force: bool) -> Job:
+        # In a thread, for a first model imports onnxruntime and perhaps torch, which takes seconds.
+        pool = ThreadPoolExecutor(1)
+        loading = pool.submit(self._lineup.load, release)
+        pool.shutdown(wait=False)
+        while not loading.done():
+            yield
+        served = loading.result()
+        if cause := self._desk.engine.barred.get(served.profile_for("").detector.name):
+            raise InputError(cause)
+        self.require_fit(partial(self._lineup.profile_under, [*self._lineup.live, served]))
+        trial = yield from self._prepare(release.streams, served.profile_for, resume=False)
+        if not shadow:
+            return (yield from self._go_live(served, trial, force))
+        if trial.failure:
+            raise InputError(trial.failure)
+        self._shelf.amend(shadow=release)
+        self._shadow = Shadow(served, trial)
+        return f"bundle {release.bundle} scores {len(trial.current)} streams in shadow"
+
+    def _promote(self, force: bool) -> Job:
+        if not (shadow := self._shadow):
+            raise InputError("no bundle is in shadow")
+        return (yield from self._go_live(shadow.served, shadow.trial, force))
+
+    def _go_live(self, served: Served, trial: Trial, force: bool) -> Job:
+        if trial.failure:
+            raise InputError(trial.failure)
+        noisy = sorted(trial.alerting(trial.engine) - trial.alerting(trial.live))
+        count, bundle = len(trial.current), served.release.bundle
+        if 2 * len(noisy) > count and not force:
+            raise InputError(
+                f"bundle {bundle} would alert at once on {len(noisy)} of {count} quiet streams, such as "
+                f"{noisy[0]}; fit it to each with --warmup, or insist with --force"
+            )
+        withdrawn = [one for one in self._shelf.read().withdrawn if one != bundle]
+        live = [*self._lineup.live, served]
+        for old in [one for one in live if one.release.streams == served.release.streams][:-RELEASES_KEPT]:
+            live.remove(old)
+        self._switch(live, trial, withdrawn=withdrawn)
+        while any(map(trial.is_warm, trial.current)):
+            yield
+        waiting = f"; {len(trial.current)} of them keep their detector until it has warmed up"
+        return f"bundle {bundle} is live on {count} streams" + waiting * bool(trial.current)
+
+    def _roll_back(self) -> Job:
+        if shadow := self._shelf.read().shadow:
+            self._shelf.amend(shadow=None)
+            self._shadow = None
+            return f"bundle {shadow.bundle} is out of shadow; the live ones are as they were"
+        if not self._lineup.live:
+            raise InputError("no bundle has been deployed")
+        *rest, (release, _) = self._lineup.live
+        self._moving = None
+        trial = yield from self._prepare(
+            release.streams, partial(self._lineup.profile_under, rest), resume=True
+        )
+        count = len(trial.current)
+        self._switch(rest, trial, withdrawn=[*self._shelf.read().withdrawn, release.bundle])
+        while trial.current:
+            self._move(trial, list(trial.current))
+            yield
+        return f"bundle {release.bundle} is rolled back on {count} streams"
+
+    def _prepare(self, streams: str, profile_for: ProfileFor, resume: bool) -> Generator[None, None, Trial]:
+        self._preparing = trial = Trial(self._desk.engine, self._desk.store, streams, profile_for, resume)
+        while trial.is_catching_up:
+            yield
+        return trial
+
+    def _switch(self, live: list[Served], trial: Trial, withdrawn: list[str]) -> None:
+        """The record comes first, so that a crash from here on completes the change."""
+        if self._shadow and self._shadow.trial is not trial:
+            self._shelf.amend(live=[one.release for one in live], withdrawn=withdrawn)
+        else:
+            self._shelf.amend(live=[one.release for one in live], withdrawn=withdrawn, shadow=None)
+            self._shadow = None
+        while self._moving and self._moving.current:
+            self._move(self._moving, list(self._moving.current))
+        self._lineup.live, self._preparing, self._moving = live, None, trial
+
+    def _move(self, trial: Trial, names: list[str]) -> None:
+        trial.follow([])  # drops the streams that were forgotten meanwhile
+        if names := [name for name in names[:MOVES_PER_TURN] if name in trial.current]:
+            for name in names:
+                trial.move(name)
+            self._desk.settle(names)
+
+    def _set_aside(self, name: str, cause: str) -> None:
+        desk = self._desk
+        stream = desk.engine.streams[name]
+        desk.engine.demoted[name] = stream.problem = f"{cause}, so bundle {stream.profile.bundle} is not used"
+        desk.settle([name], hand_over(desk.engine, desk.store, name, desk.wall()))

@@ -1,0 +1,74 @@
+"""The agent's own copies of its bundles, and the record of which are in use."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from edgeagent.errors import InputError
+from edgeagent.models.archive import read_archive
+
+
+class Release(msgspec.Struct, frozen=True):
+    bundle: str  # its hash
+    streams: str  # a topic filter
+    warmup: int | None = None
+    options: dict[str, Any] = {}
+
+
+class Record(msgspec.Struct, frozen=True):
+    version: Literal[1] = 1
+    live: tuple[Release, ...] = ()  # later ones win, and all win over the settings
+    shadow: Release | None = None
+    last_good: dict[str, str] = {}  # the hash of each file that the settings name
+    withdrawn: tuple[str, ...] = ()  # hashes that were rolled back
+
+
+class Shelf:
+    def __init__(self, state_folder: Path) -> None:
+        self._folder = state_folder / "bundles"
+        self._record = self._folder / "record.json"
+
+    def path(self, bundle: str) -> Path:
+        return self._folder / f"{bundle}.bundle"
+
+    def put(self, path: Path) -> str:
+        """Copy a bundle in, and return its hash."""
+        bundle = read_archive(path, "bundle").hash
+        self._write(self.path(bundle), path.read_bytes())
+        return bundle
+
+    def read(self) -> Record:
+        try:
+            return msgspec.json.decode(self._record.read_bytes(), type=Record)
+        except FileNotFoundError:
+            return Record()
+        except msgspec.DecodeError as error:
+            raise InputError(f"{self._record}: {error}; delete it to go by the settings alone") from None
+
+    def amend(self, **changes: Any) -> None:
+        record = msgspec.structs.replace(self.read(), **changes)
+        self._write(self._record, msgspec.json.format(msgspec.json.encode(record)))
+
+    def tidy(self) -> None:
+        record = self.read()
+        used = {*record.last_good.values(), *(one.bundle for one in (*record.live, record.shadow) if one)}
+        for path in self._folder.glob("*.bundle"):
+            if path.stem not in used:
+                path.unlink()
+
+    def _write(self, path: Path, content: bytes) -> None:
+        """Whole or not at all, even in a power cut."""
+        partial, owner = path.with_suffix(".partial"), self._folder.parent.stat().st_uid
+        try:
+            self._folder.mkdir(0o700, exist_ok=True)
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            for own in (self._folder, partial):  # root may be doing this for the service's user
+                os.chown(own, owner, -1)
+            partial.replace(path)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
