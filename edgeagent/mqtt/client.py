@@ -25,7 +25,7 @@ DOUBTS = 3  # failed greetings before MQTT 5 is given up on a broker that has sp
 class Dialer:
     """Checks the settings and reads the secrets once, and chooses the version of MQTT for each attempt."""
 
-    def __init__(self, broker: Broker, client_id: str, lasting: bool, will: Publication | None) -> None:
+    def __init__(self, broker: Broker, client_id: str, will: Publication | None) -> None:
         try:
             url = urlsplit(broker.url if "://" in broker.url else f"mqtt://{broker.url}")
             host, port = url.hostname, url.port or PORTS[url.scheme]
@@ -35,7 +35,7 @@ class Dialer:
             # The text is left out, for it may hold a password.
             raise InputError("the broker's URL must be like mqtt://HOST:PORT, with mqtt, mqtts, ws or wss")
         self._url, self._host, self._port = url, host, port
-        self._client_id, self._lasting, self._will = client_id, lasting, will
+        self._client_id, self._will = client_id, will
         self.address = f"{url.scheme}://{host}:{port}"  # without the login, for messages
         self._username = broker.username or unquote(url.username or "")
         self._password = _password(broker) or unquote(url.password or "")
@@ -65,12 +65,12 @@ class Dialer:
     def confirm_protocol(self) -> None:
         self._doubts_left = DOUBTS if self.protocol == "5" else 1
 
-    def new_client(self) -> Wire:
+    def new_client(self, lasting: bool) -> Wire:
         modern, websockets = self.protocol == "5", self._url.scheme.startswith("ws")
         client = Wire(
             CallbackAPIVersion.VERSION2,
             self._client_id,
-            clean_session=None if modern else not self._lasting,
+            clean_session=None if modern else not lasting,
             protocol=MQTTv5 if modern else MQTTv311,
             transport="websockets" if websockets else "tcp",
             reconnect_on_failure=False,
@@ -85,9 +85,9 @@ class Dialer:
             client.will_set(*self._will)
         if modern:
             wishes = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            wishes.ReceiveMaximum, wishes.SessionExpiryInterval = WINDOW, SESSION_SECONDS * self._lasting
+            wishes.ReceiveMaximum, wishes.SessionExpiryInterval = WINDOW, SESSION_SECONDS * lasting
             client.connect_async(
-                self._host, self._port, KEEPALIVE_SECONDS, clean_start=not self._lasting, properties=wishes
+                self._host, self._port, KEEPALIVE_SECONDS, clean_start=not lasting, properties=wishes
             )
         else:
             client.connect_async(self._host, self._port, KEEPALIVE_SECONDS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from zlib import crc32
 
 from paho.mqtt.client import Client, MQTTv5, topic_matches_sub
 from paho.mqtt.exception import MalformedPacket
@@ -16,19 +17,26 @@ COMMANDS = 2**20  # the identifier of the commands' subscription, beyond those o
 
 class Subscription:
     def __init__(
-        self, filters: Sequence[str], echoes: tuple[str, ...] = (), commands: str | None = None
+        self,
+        filters: Sequence[str],
+        old: Sequence[str] = (),
+        echoes: tuple[str, ...] = (),
+        commands: str | None = None,
     ) -> None:
         """Topics that start with one of `echoes` are our own, coming back."""
-        self.filters, self._echoes = tuple(dict.fromkeys(filters)), echoes
-        self._patterns = [one.split("/", 2)[-1] if one.startswith("$share/") else one for one in self.filters]
+        # The last run's `old` filters go first, for what the broker has queued bears their identifiers.
+        self.filters = tuple(dict.fromkeys([*(one for one in old if one in filters), *filters]))
+        self._stale, self._echoes = [one for one in old if one not in filters], echoes
         self._commands, self._numbered = commands, False
         self._remembered = lru_cache(ROUTES)(self._matching)
 
     def request(self, client: Client, numbered: bool) -> dict[int | None, str]:
         """Returns the filters by the packet id that the broker will answer with."""
+        if self._stale:
+            client.unsubscribe(self._stale)
         asked = {}
-        for number, pattern in enumerate(self.filters, 1):
-            properties = _number(number) if numbered and len(self.filters) > 1 else None
+        for pattern in self.filters:
+            properties = _number(_identifier(pattern)) if numbered and len(self.filters) > 1 else None
             # Not QoS 2, whose messages the broker would not send again after a crash of ours.
             asked[client.subscribe(pattern, 1, properties=properties)[1]] = pattern
         if self._commands:
@@ -59,7 +67,15 @@ class Subscription:
         )[1]
 
     def _matching(self, topic: str) -> tuple[int, ...]:
-        return tuple(number for number, one in enumerate(self._patterns, 1) if topic_matches_sub(one, topic))
+        return tuple(_identifier(one) for one in self.filters if topic_matches_sub(_unshared(one), topic))
+
+
+def _identifier(pattern: str) -> int:
+    return crc32(pattern.encode()) % (COMMANDS - 1) + 1
+
+
+def _unshared(pattern: str) -> str:
+    return pattern.split("/", 2)[-1] if pattern.startswith("$share/") else pattern
 
 
 def _number(number: int) -> Properties:

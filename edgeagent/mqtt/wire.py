@@ -50,7 +50,7 @@ class Wire(Client):
         skipped = min(self._skipping, len(data))
         self._skipping -= skipped
         self._buffer += data[skipped:]
-        if len(self._buffer) >= self._needed:
+        if self._buffer and len(self._buffer) >= self._needed:
             try:
                 if failure := self._split(bytes(self._buffer), now):
                     return failure

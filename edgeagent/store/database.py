@@ -14,7 +14,7 @@ from edgeagent.store.schema import MIGRATIONS
 
 log = logging.getLogger(__name__)
 
-NOT_SALVAGED = ("history", "journal", "filed")  # too large to copy while readings wait
+NOT_SALVAGED = ("history", "journal", "layouts", "filed")  # too large to copy while readings wait
 
 
 @contextmanager
@@ -28,7 +28,15 @@ def reading(folder: Path, name: str = DATABASE) -> Iterator[Connection]:
 
 
 def is_damage(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_disk_trouble(error: sqlite3.Error) -> bool:
+    return _code(error) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def open_writer(path: Path, locking: str = "NORMAL") -> Connection:

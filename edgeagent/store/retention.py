@@ -5,7 +5,8 @@ from sqlite3 import Connection
 from edgeagent.settings import Storage
 
 DAY = 86_400
-SHARE_OF_CAP = 0.6  # the rest is for the journal, its copy while it is filed, the spool and SQLite's log
+SHARE_OF_CAP = 0.7  # the rest is for the journal, its copy while it is filed, and the spool
+LOG_BYTES = 10_000_000  # SQLite's own
 PLOTS_SHARE = 0.1  # of the cap; past it, the oldest alerts keep only their message and pattern
 BYTES_PER_ALERT = 10_000  # of the cap, which leaves the alert log about a tenth of it
 
@@ -25,7 +26,7 @@ def enforce(db: Connection, storage: Storage, wall: float) -> None:
         (wall - storage.alert_days * DAY, storage.max_bytes // BYTES_PER_ALERT),
     )
     _trim_feedback(db, storage, wall)
-    if (excess := used_bytes(db) - int(SHARE_OF_CAP * storage.max_bytes)) > 0:
+    if (excess := used_bytes(db) + LOG_BYTES - int(SHARE_OF_CAP * storage.max_bytes)) > 0:
         _evict(db, excess)
 
 
