@@ -10,7 +10,9 @@ from edgeagent.text import printable
 
 log = logging.getLogger(__name__)
 
-app = typer.Typer(help="Change a running agent's model, without a restart.", no_args_is_help=True)
+HELP = "Change a running agent's model, without a restart.\n\n\b\nedgeagent bundle deploy pump.bundle"
+
+app = typer.Typer(help=HELP, no_args_is_help=True)
 
 Bundle = Annotated[Path, Argument(metavar="BUNDLE", help="Written by `export`.")]
 Force = Annotated[bool, Option("--force", help="Go live even if most quiet streams would alert at once.")]

@@ -11,7 +11,7 @@ LABELS = ["--ignore", "anomaly", "--ignore", "changepoint"]
 
 
 def essence(alert):
-    return [alert[key] for key in ("kind", "state", "severity", "started", "ended", "summary")]
+    return [alert[key] for key in ("incident", "kind", "state", "severity", "started", "ended", "summary")]
 
 
 @pytest.mark.parametrize("trained", [False, True])
