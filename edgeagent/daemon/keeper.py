@@ -1,5 +1,6 @@
 """A pipeline with a memory: decides what goes to the store, and when. Time is an argument here too."""
 
+import logging
 from collections.abc import Sequence
 from math import inf
 from sqlite3 import Connection
@@ -14,6 +15,8 @@ from edgeagent.settings import Storage
 from edgeagent.store import retention
 from edgeagent.store.feedback import fill_notebook
 from edgeagent.store.store import SAVE_SNAPSHOT, Store
+
+log = logging.getLogger(__name__)
 
 SPOOL_BYTES = 4_000_000  # a commit comes early when this much has arrived
 # A sweep snapshots every stream that has changed. These bound what a restart has to replay.
@@ -44,7 +47,10 @@ class Keeper:
         self.album.follow(cleared, now + offset)
         for messages, then in store.spool.recover():
             arrivals = [(*message[:3], min(message[3] + then - offset, now)) for message in messages]
-            self._take(pipeline.step(arrivals, now, offset, connected=False), now + offset)
+            try:
+                self._take(pipeline.step(arrivals, now, offset, connected=False), now + offset)
+            except Exception:  # they may be what ended the last run, and would end every next one
+                log.exception("%d messages from before the restart are skipped", len(messages))
 
     def step(self, messages: Sequence[Message], now: float, offset: float, connected: bool = True) -> Step:
         """As `Pipeline.step`. The alerts are on disk, and in the outbox, when it returns."""

@@ -41,7 +41,6 @@ def take_up(store: Store) -> None:
     """Call it before the streams are recovered. Doing it twice changes nothing."""
     for path in waiting(store.folder):
         try:
-            # Not `store.commit`, which would drop the spool before it has been replayed.
             with reading(path.parent, path.name) as learned, store.db as db:
                 count = _copy(learned, db, store.batch)
         except sqlite3.Error as error:

@@ -61,6 +61,14 @@ def test_a_commit_does_not_drop_messages_that_are_acknowledged_but_not_yet_score
     assert rig.store.history("tank").rows.values[:, 0].tolist() == [1, 2, 3]
 
 
+def test_messages_that_crash_the_agent_do_not_crash_its_next_start(tmp_path, monkeypatch, caplog):
+    rig = Rig(tmp_path)
+    rig.store.spool.write([("tank", b'{"level": 1}', False, 0.0)], START)
+    monkeypatch.setattr(type(rig.pipeline), "step", lambda *_, **__: 1 / 0)
+    rig.crash()
+    assert "1 messages from before the restart are skipped" in caplog.text
+
+
 def test_equal_readings_without_a_time_are_never_merged(tmp_path):
     rig = Rig(tmp_path)
     for second in range(6):
