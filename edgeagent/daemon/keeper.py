@@ -11,6 +11,7 @@ from edgeagent.daemon.recovery import hand_over, recover
 from edgeagent.engine import snapshot
 from edgeagent.feedback.album import Album
 from edgeagent.ingest import Message
+from edgeagent.registry import DEFAULT_DETECTOR
 from edgeagent.settings import Storage
 from edgeagent.store import retention
 from edgeagent.store.feedback import fill_notebook
@@ -23,7 +24,7 @@ SPOOL_BYTES = 4_000_000  # a commit comes early when this much has arrived
 SWEEP_SECONDS = 6 * 3600
 SWEEP_ROWS, SWEEP_ROWS_PER_STREAM = 400_000, 360
 STREAMS_PER_COMMIT = 50  # a sweep is spread out, so that it never holds up an alert for long
-DETECTORS_KEPT = 3  # snapshots of one stream
+DETECTORS_KEPT = 4  # snapshots of one stream, always with that of the detector which takes over from others
 INGEST_SECONDS, INGEST_SECONDS_IF_CHANGED = 3600, 300
 RETRY_SECONDS = 10
 
@@ -179,8 +180,9 @@ class Keeper:
             db.execute(SAVE_SNAPSHOT, snapshot.record(engine, stream, batch))
             db.execute(
                 "DELETE FROM snapshots WHERE rowid IN"
-                " (SELECT rowid FROM snapshots WHERE stream = ? ORDER BY batch DESC LIMIT -1 OFFSET ?)",
-                (name, DETECTORS_KEPT),
+                " (SELECT rowid FROM snapshots WHERE stream = ?"
+                " ORDER BY detector GLOB ? DESC, batch DESC LIMIT -1 OFFSET ?)",
+                (name, f"{DEFAULT_DETECTOR}/*", DETECTORS_KEPT),
             )
 
     def _tidy(self, db: Connection, wall: float) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from edgeagent.errors import InputError
-from edgeagent.files import Piece, ReadOptions, open_table
+from edgeagent.files import Piece, ReadOptions, Table, open_table
 from edgeagent.files.source import listed
 from edgeagent.ingest.rules import RuleBook
 from edgeagent.offline.detect import log_notes
@@ -33,9 +33,7 @@ class Export:
 
     def read(self, paths: Sequence[str], sorter: Sorter) -> None:
         for path in dict.fromkeys(paths):
-            table = open_table(
-                path, replace(self.reading, include=self.reading.include or self.tags.tags_in(path))
-            )
+            table = self._open(path)
             columns: dict[tuple[str, tuple[str, ...]], Columns] = {}
             for piece in (piece for pieces in table for piece in pieces):
                 if (key := (piece.rows.stream, piece.rows.channels)) not in columns:
@@ -52,6 +50,16 @@ class Export:
             )
         if not sorter.streams:
             raise InputError("no rows are left to learn from; check the map and --skip")
+
+    def _open(self, path: str) -> Table:
+        """Naming the map's tags has them read even if they look like a label or an index."""
+        if self.reading.include or not (tags := self.tags.tags_in(path)):
+            return open_table(path, self.reading)
+        try:
+            return open_table(path, replace(self.reading, include=tags))
+        except InputError as error:
+            cause = str(error).partition("; --include")[0]
+            raise InputError(cause.replace("not in --include", "not in the map")) from None
 
     def _columns(self, path: str, rows: Rows) -> Columns:
         if not rows.timed:

@@ -71,6 +71,7 @@ class Lineup:
                     if known.get(path) != bundle:
                         self.shelf.put(Path(path))
                 self.shelf.amend(last_good=self._good)
+                self.shelf.tidy()
         except InputError as error:
             log.warning("no copy is kept of the settings' bundles: %s", error)
 

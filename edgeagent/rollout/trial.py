@@ -109,9 +109,8 @@ class Trial:
                 resumed.watch.clear(0)
                 self.engine.attend(name)
                 rows = store.latest(name, count).rows
-                return rows.where(
-                    rows.times > self.engine.group_of(resumed).read(resumed)["history"]["times"].max()
-                )
+                seen = self.engine.group_of(resumed).read(resumed)["history"]["times"]
+                return rows.where(rows.times > seen.max())
         alerts = [alert for alert in stream.watch.open.values() if alert.kind != "silent"]
         onset = min((epoch_of(alert.started) for alert in alerts), default=inf)
         rows, scores = store.latest(name, 2 * count, onset)
