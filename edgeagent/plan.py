@@ -5,11 +5,12 @@ from pathlib import Path
 
 import msgspec
 
+from edgeagent.api import require_torch
 from edgeagent.engine import Engine, Profile
 from edgeagent.errors import InputError
 from edgeagent.models.archive import Archive, read_archive
 from edgeagent.models.served import serve
-from edgeagent.registry import detector_named
+from edgeagent.registry import DEFAULT_DETECTOR, detector_named
 from edgeagent.settings import ANOTHER_DETECTOR, Settings, StreamSettings, convert
 
 READING_KEYS = {"include": (), "ignore": (), "time_field": None, "timezone": None, "join": None}
@@ -37,7 +38,9 @@ def build_engine(settings: Settings) -> Engine:
 
     for patterns in ([], *([pattern] for pattern in settings.streams)):
         shared_profile(settings.with_tables(patterns))
-    if settings.device == "cuda" and not any(profile.channels for profile in profiles.values()):
+    if settings.device == "cuda" and not any(
+        profile.channels or profile.trains for profile in profiles.values()
+    ):
         raise InputError("CUDA was asked for, but only a model runs on it and none is given; add --model")
     return Engine(settings.name, profile_for, fallback_for)
 
@@ -51,11 +54,11 @@ def profile_of(stream: StreamSettings, bundle: Archive | None, device: str) -> P
             detector.name, detector, bundle.manifest.channels, bundle.arrays["calibration"], **judging
         )
     kind = detector_named(stream.detector)
-    if kind.trained:
-        raise InputError(
-            f"{kind.name} needs a model: make one with `edgeagent train {kind.name}` and `edgeagent export`, "
-            "then give it with --model"
-        )
-    return Profile(
-        stream.detector, kind(convert(stream.options, kind.options_type, f"{kind.name}."), None), **judging
-    )
+    options = convert(stream.options, kind.options_type, f"{kind.name}.")
+    if not kind.trained:
+        return Profile(stream.detector, kind(options, None), **judging)
+    if kind.needs_source:
+        raise InputError(f"{kind.name} learns from another machine: `edgeagent train` it, then give --model")
+    require_torch(f"Without --model, {kind.name} trains on the device, which")
+    stand_in = detector_named(DEFAULT_DETECTOR)
+    return Profile(stand_in.name, stand_in(stand_in.options_type(), None), trains=stream, **judging)

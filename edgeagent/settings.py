@@ -36,7 +36,7 @@ class StreamSettings(Section, frozen=True):
     detector: str = "auto"
     model: str | None = None
     options: dict[str, Any] = field(default_factory=dict)
-    warmup: Annotated[int, Meta(ge=0)] | None = None
+    warmup: Annotated[int, Meta(ge=0, le=10**9)] | None = None
     sensitivity: Annotated[float, Meta(gt=0, le=100)] = 1.0
     adopt: bool = True
     include: tuple[str, ...] = ()
@@ -56,6 +56,11 @@ class Broker(Section, frozen=True):
     key_file: str | None = None
     protocol: Literal["auto", "5", 5, "3.1.1"] = "auto"
     client_id: Annotated[str, Meta(min_length=1)] | None = None
+
+
+class Training(Section, frozen=True):
+    cpu_share: Annotated[float, Meta(gt=0, le=1)] = 0.25  # of one core, on average
+    least_free_mb: Annotated[int, Meta(ge=0)] = 700
 
 
 class Storage(Section, frozen=True):
@@ -104,11 +109,18 @@ class Settings(StreamSettings, frozen=True):
     notify: dict[str, Route] = field(default_factory=dict)
     broker: Broker = Broker()
     storage: Storage = Storage()
+    training: Training = Training()
     streams: dict[str, dict[str, Any]] = field(default_factory=dict)  # topic filter to overrides
 
     def for_stream(self, name: str) -> StreamSettings:
-        """The top-level settings under every matching `[streams."FILTER"]` table, later ones winning."""
-        return self.with_tables([pattern for pattern in self.streams if topic_matches_sub(pattern, name)])
+        """The top-level settings under each table that matches or joins the stream, later ones winning."""
+        return self.with_tables(
+            [
+                pattern
+                for pattern, table in self.streams.items()
+                if topic_matches_sub(pattern, name) or table.get("join") == name
+            ]
+        )
 
     def with_tables(self, patterns: list[str]) -> StreamSettings:
         merged = {key: getattr(self, key) for key in StreamSettings.__struct_fields__}
@@ -117,7 +129,8 @@ class Settings(StreamSettings, frozen=True):
             if table.keys() & {"detector", "model"}:
                 merged |= ANOTHER_DETECTOR
             checked = convert(table, StreamSettings, f'streams."{pattern}".')
-            merged |= {key: getattr(checked, key) for key in table}
+            limits = merged["limits"] | checked.limits  # one channel's limit never lifts another's
+            merged |= {key: getattr(checked, key) for key in table} | {"limits": limits}
         return StreamSettings(**merged)
 
 
@@ -199,6 +212,7 @@ def check_filter(pattern: str) -> None:
     if (
         not pattern
         or "#" in levels[:-1]
+        or not {"*", "**"}.isdisjoint(levels)  # a shell's wildcard would match nothing, and say nothing
         or any(len(level) > 1 and set(level) & set("+#") for level in levels)
     ):
         raise InputError(

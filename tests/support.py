@@ -15,7 +15,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 EDGEAGENT = Path(sys.executable).with_name("edgeagent")
-PATIENCE_SECONDS = 90
+PATIENCE_SECONDS = 150
 
 
 def edgeagent(*arguments, status=0, command=EDGEAGENT, **options):

@@ -110,7 +110,10 @@ class Detector(ABC):
     name: ClassVar[str]
     options_type: ClassVar[type[Options]] = Options
     state_version: ClassVar[int] = 1
+    # The state arrays that hold what was learned from alerts. An operator's "fault" resets its channels.
+    from_alerts: ClassVar[frozenset[str]] = frozenset()
     trained: ClassVar[bool] = False  # set it together with `trainer`
+    needs_source: ClassVar[bool] = False  # training takes another machine's labelled history
 
     context: int = 0  # rows of history that come before a batch's new rows
     warmup: int = 300  # rows to learn from before scoring, unless the user says otherwise

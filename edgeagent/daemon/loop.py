@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from edgeagent.coaching.coach import Coach
 from edgeagent.daemon.control import Control
 from edgeagent.daemon.courier import Courier
 from edgeagent.daemon.keeper import Keeper
@@ -104,6 +105,7 @@ class Daemon:
         self._step(admitted)
         self._control.answer()
         self._rollout.turn()
+        self._coach.turn(time.monotonic())
         self._notifier.turn(*clock())
         self._keep_discovery(messages)
         now = time.monotonic()
@@ -115,7 +117,7 @@ class Daemon:
     def status(self) -> dict[str, Any]:
         store, link = self.store, self.link
         problems = [link.trouble, link.refusal, store.trouble, store.notice, *self._set_aside.values()]
-        problems += [link.twin, *self._rollout.problems()]
+        problems += [link.twin, self._coach.problem, *self._rollout.problems()]
         return self.pipeline.status() | {
             "connected": link.ready,
             "protocol": link.protocol,
@@ -125,6 +127,7 @@ class Daemon:
             "shed": self._overload.shed,
             "sinks": self._notifier.status(),
             **self._rollout.status(),
+            **self._coach.status(),
             "problems": [problem for problem in problems if problem] + self._notifier.troubles(),
         }
 
@@ -157,6 +160,7 @@ class Daemon:
     def close(self) -> None:
         self._supervisor.notify("STOPPING=1")
         self._control.close()
+        self._coach.close()
         self._leave_broker()
         self._notifier.settle(FAREWELL_SECONDS, *clock())
         self.keeper.close(*clock())
@@ -202,11 +206,14 @@ class Daemon:
         self._notifier.use(self._outlets, *clock())
 
     def _resume(self, pipeline: Pipeline, earlier: Pipeline | None = None) -> None:
+        if earlier:
+            self._coach.close()
         handover.take_up(self.store)
         self.keeper = Keeper(pipeline, self.store, self.settings.storage, *clock())
         self.pipeline, self._courier = pipeline, Courier(self.store, pipeline.topics)
         desk = Desk(self.keeper, clock, self._announce)
         self._orders, self._rollout = Orders(desk), Rollout(pipeline.lineup, desk)
+        self._coach = Coach(pipeline.course, desk, self.settings.training)
         self._control.commands |= self._orders.commands | self._rollout.commands
         self._control.commands |= handover.commands(desk, lambda: self._change(self.settings))
         seconds = self.settings.score_seconds

@@ -12,6 +12,7 @@ from edgeagent.alerts.explain import Explanation
 from edgeagent.alerts.incidents import Incidents
 from edgeagent.alerts.message import Alert, moment
 from edgeagent.api import Floats
+from edgeagent.coaching.course import Course
 from edgeagent.daemon.repeats import Repeats
 from edgeagent.engine.notebook import Notebook
 from edgeagent.engine.stream import Stream
@@ -46,6 +47,7 @@ class Pipeline:
         self.lineup = Lineup(settings)
         self.engine = self.lineup.engine
         self.engine.barred = barred or {}
+        self.course = Course(self.engine, settings.device)
         self.incidents = Incidents(self.engine.watch_of)
         self.notebook = self.engine.notebook = Notebook()
         self.hush = Hush(self.notebook)
@@ -105,8 +107,8 @@ class Pipeline:
         publications = [Publication(*request) for request in harvest.requests]
         for name in harvest.dropped:
             alerts += self.engine.forget(name, wall)
-            for by_stream in (self.notebook.accepted, self.notebook.muted, self.hush.held):
-                by_stream.pop(name, None)
+            self.notebook.forget(name)
+            self.hush.held.pop(name, None)
             if self._states.pop(name, None):
                 publications.append(Publication(self.topics.stream(name), b"", retain=True))
         alerts = self._with_incidents(alerts)

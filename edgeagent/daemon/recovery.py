@@ -10,6 +10,7 @@ import msgspec
 
 from edgeagent.alerts.lifecycle import Lifecycle
 from edgeagent.alerts.message import Alert, moment
+from edgeagent.coaching.locker import Locker
 from edgeagent.daemon.pipeline import Pipeline
 from edgeagent.daemon.repeats import Repeats
 from edgeagent.engine import Engine, snapshot
@@ -32,6 +33,7 @@ def recover(pipeline: Pipeline, store: Store, wall: float) -> tuple[set[str], li
     pipeline.incidents.restore(store.fact("incidents") or b"[]")
     stored = store.read(lambda db: db.execute("SELECT DISTINCT stream FROM snapshots").fetchall())
     names = list(dict.fromkeys([*(name for (name,) in stored), *store.journal.unfiled]))
+    Locker(store.folder).restore(pipeline.course, names)
     ahead: set[str] = set()
     causes: Counter[str] = Counter()
     for start in range(0, len(names), STREAMS_AT_ONCE):

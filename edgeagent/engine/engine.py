@@ -27,6 +27,7 @@ class Engine:
         self.notebook: Notebook | None = None  # given before the first stream, where operators have a say
         self.barred: dict[str, str] = {}  # detectors whose streams go straight to the fallback, and why
         self.demoted: dict[str, str] = {}  # single streams that do
+        self.own: dict[str, Profile] = {}  # models that were trained here, each for one stream
 
     def feed(self, runs: Sequence[Rows], keep_scores: bool = False) -> Outcome:
         outcome = Outcome()
@@ -58,6 +59,8 @@ class Engine:
     def profile_of(self, name: str) -> Profile:
         """How a new stream of this name would be judged."""
         profile = self.profile_for(name)
+        if profile.trains:
+            profile = self.own.get(name, profile)
         is_aside = name in self.demoted or profile.detector.name in self.barred
         return self._fallback_for(name) if is_aside and self._fallback_for else profile
 
@@ -78,6 +81,7 @@ class Engine:
     def forget(self, name: str, time: float) -> list[Alert]:
         """Drop a stream and all that was learned of it. Returns its open alerts, resolved."""
         self.demoted.pop(name, None)
+        self.own.pop(name, None)
         if (stream := self.streams.pop(name, None)) is None:
             return []
         self._leave(stream)

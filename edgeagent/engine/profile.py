@@ -7,7 +7,7 @@ import numpy as np
 from edgeagent.api import Arrays, Detector
 from edgeagent.engine.bank import Ints
 from edgeagent.errors import InputError
-from edgeagent.settings import Limits
+from edgeagent.settings import Limits, StreamSettings
 
 LEAST_CALIBRATION_ROWS = 10
 AGE_PER_INTERVAL = 16  # the learning interval doubles when a stream is this many doubled intervals old
@@ -26,6 +26,7 @@ class Profile:
     refit_scaling: bool = True
     bundle: str = ""  # the hash of the model's file
     period: float | None = None  # seconds between the rows that the model was trained on
+    trains: StreamSettings | None = None  # `detector` only stands in until each stream has a model of these
 
     def __post_init__(self) -> None:
         if self.channels is None and self.detector.margin is not None and not self.calibrates:

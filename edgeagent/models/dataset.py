@@ -37,6 +37,11 @@ class Series:
         return [self.cut(slice(start, stop)) for start, stop in edges.reshape(-1, 2)]
 
 
+def with_lead(faulty: Flags, rows: int) -> Flags:
+    """Also marks that many rows before each marked one, since a fault begins before it is noticed."""
+    return np.convolve(faulty, np.ones(rows + 1))[rows:] > 0 if len(faulty) else faulty
+
+
 def joined(pieces: Iterable[tuple[Rows, Flags | None]]) -> list[Series]:
     """Put each stream's pieces end to end."""
     streams: dict[str, list[tuple[Rows, Flags | None]]] = defaultdict(list)

@@ -9,19 +9,18 @@ from sqlite3 import Connection
 import numpy as np
 from paho.mqtt.client import topic_matches_sub
 
+from edgeagent.alerts.lifecycle import ONSET_ROWS
 from edgeagent.alerts.message import epoch_of
 from edgeagent.api import Flags, Floats
 from edgeagent.daemon.control import NotRunningError, ask
 from edgeagent.errors import InputError
 from edgeagent.files import ReadOptions
 from edgeagent.files.names import matching
-from edgeagent.models.dataset import Series
+from edgeagent.models.dataset import Series, with_lead
 from edgeagent.settings import suggestion
 from edgeagent.store.alerts import read_alerts
 from edgeagent.store.database import reading
-from edgeagent.store.history import UNFILED, read_history
-
-LEAD_ROWS = 16  # before an alert, in which its fault may have begun
+from edgeagent.store.history import UNFILED, latest_filed, read_history
 
 Span = tuple[float | None, float | None]  # None is open
 
@@ -49,9 +48,17 @@ def stored_series(folder: Path, patterns: Sequence[str], columns: ReadOptions, s
     return series
 
 
-def _series(db: Connection, stream: str, columns: ReadOptions, is_source: bool) -> Series:
+def normal_history(db: Connection, stream: str, count: int) -> Series:
+    """The stream's last `count` rows, with those that must not be learned marked faulty."""
+    start = min((rows.times.min() for rows in latest_filed(db, stream, count)), default=-inf)
+    return _series(db, stream, ReadOptions(), False, start).cut(slice(-count, None))
+
+
+def _series(
+    db: Connection, stream: str, columns: ReadOptions, is_source: bool, start: float = -inf
+) -> Series:
     """Muted times, and anomalies that nobody has called normal, are examples of neither kind."""
-    rows = read_history(db, stream).rows
+    rows = read_history(db, stream, start).rows
     labels = db.execute(
         "SELECT alert, verdict, first, last FROM labels WHERE stream = ?", (stream,)
     ).fetchall()
@@ -65,7 +72,7 @@ def _series(db: Connection, stream: str, columns: ReadOptions, is_source: bool) 
     doubted += db.execute("SELECT first, last FROM gaps WHERE stream = ?", (stream,))
     faulty = _within(rows.times, [(first, last) for _, verdict, first, last in labels if verdict == "fault"])
     suspect = faulty | _within(rows.times, doubted)
-    unsure = (np.convolve(suspect, np.ones(LEAD_ROWS + 1))[LEAD_ROWS:] > 0) & ~faulty
+    unsure = with_lead(suspect, ONSET_ROWS) & ~faulty
     wanted = matching(columns.include or ["*"], rows.channels) - matching(columns.ignore, rows.channels)
     channels = tuple(name for name in rows.channels if name in wanted)
     rows = rows._replace(channels=channels, values=rows.columns(channels))

@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from edgeagent.alerts.incidents import Incidents
 from edgeagent.alerts.message import Alert
+from edgeagent.coaching.files import FileCoach
 from edgeagent.engine import Scored
 from edgeagent.errors import InputError
 from edgeagent.files import Piece, ReadOptions, open_table
 from edgeagent.models.pace import Pace
+from edgeagent.offline.settings import reading_for
 from edgeagent.plan import build_engine
 from edgeagent.settings import Settings
 
@@ -31,6 +32,7 @@ class FileRun:
     def __init__(self, settings: Settings, reading: ReadOptions) -> None:
         self._settings, self._reading = settings, reading
         self._engine = build_engine(settings)
+        self._coach = FileCoach(self._engine, settings.device)
         self._incidents = Incidents(self._engine.watch_of)
         self._pace = Pace(self._engine.profile_of)
         self._refused: dict[str, str] = {}
@@ -63,7 +65,7 @@ class FileRun:
                 self.exit_status = 2
 
     def _feed(self, chunks: list[list[Piece]]) -> Iterator[Chunk]:
-        outcome = self._engine.feed([piece.rows for pieces in chunks for piece in pieces], keep_scores=True)
+        outcome = self._coach.feed([piece.rows for pieces in chunks for piece in pieces])
         self._refused |= outcome.refused
         for stream, cause in outcome.failed.items():
             log.error("%s: %s", stream, cause)
@@ -86,21 +88,10 @@ class FileRun:
             if rows == 0 and stream.name in self._refused:
                 log.error("%s: %s", stream.name, self._refused[stream.name])
                 self.exit_status = 2
-            elif rows <= needed:
+            elif rows <= needed and stream.name not in self._engine.own:
                 log.warning(
                     "%s: nothing was scored: %d rows, and the warm-up takes %d", stream.name, rows, needed
                 )
-
-
-def reading_for(path: str, settings: Settings, reading: ReadOptions) -> ReadOptions:
-    stream = settings.for_stream(path)
-    return replace(
-        reading,
-        ignore=reading.ignore + stream.ignore,
-        include=reading.include or stream.include,
-        time_column=reading.time_column or stream.time_field,
-        timezone=reading.timezone or stream.timezone,
-    )
 
 
 def log_notes(path: str, notes: list[str]) -> None:

@@ -30,6 +30,7 @@ class ContexTDA(Detector):
     name = "contextda"
     options_type = ContexTDAOptions
     trained = True
+    needs_source = True
 
     options: ContexTDAOptions
     model: Model

@@ -36,12 +36,12 @@ def test_a_real_pumps_fault_names_the_flow_rate(shared, broker, listener, start_
 
 @pytest.mark.parametrize("trained", [False, True])
 def test_run_and_detect_give_the_same_alerts(broker, listener, start_agent, tmp_path, pump_bundle, trained):
-    rows = with_fault(with_fault(calm(900, step=0.25), 500, 540), 700, 760, channel=0, size=-5)
+    rows = with_fault(with_fault(calm(900), 500, 540), 700, 760, channel=0, size=-5)
     write_csv(tmp_path / "pump", rows)
     (tmp_path / "agent.toml").write_text("name = 'test'\n" + f"model = '{pump_bundle}'" * trained)
     start_agent(broker.url, "--config", tmp_path / "agent.toml")
     listener.await_status(state="online")
-    edgeagent("replay", "pump", "--topic", "pump", "--broker", broker.url, "--speed", 150, cwd=tmp_path)
+    edgeagent("replay", "pump", "--topic", "pump", "--broker", broker.url, "--speed", 600, cwd=tmp_path)
     printed = edgeagent("detect", "pump", "--json", "--config", "agent.toml", cwd=tmp_path).stdout
     wanted = [json.loads(line) for line in printed.splitlines()]
     assert len({alert["id"] for alert in wanted}) == 2
