@@ -18,8 +18,8 @@ class OpenRow:
     window: float
     first_time: float | None
     closes: float  # on the monotonic clock
-    values: dict[str, float] = field(default_factory=dict)
-    time: float | None = None  # of its latest reading, so that no row knows its future
+    values: dict[str, float]
+    time: float | None  # of its latest reading, so that no row knows its future
     arrival: float = 0.0
 
     @classmethod
@@ -27,20 +27,7 @@ class OpenRow:
         window = FIRST_WINDOW
         if last_read is not None:
             window = min(max(((time or arrival) - last_read) / 2, SHORTEST_WINDOW), LONGEST_WINDOW)
-        return cls(window, time, arrival + (window if time is None else max(window, TRANSIT)))
-
-    def takes(self, names: tuple[str, ...], time: float | None, arrival: float) -> bool:
-        if arrival > self.closes or not self.values.keys().isdisjoint(names):
-            return False
-        return time is None or self.first_time is None or abs(time - self.first_time) <= self.window
-
-    def add(
-        self, names: tuple[str, ...], values: Sequence[float], time: float | None, arrival: float
-    ) -> None:
-        self.values.update(zip(names, values, strict=True))
-        self.arrival = arrival
-        if time is not None:
-            self.time = max(time, self.time or time)
+        return cls(window, time, arrival + (window if time is None else max(window, TRANSIT)), {}, time)
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from math import inf
 
 from edgeagent.ingest import layout, limits, saved
 from edgeagent.ingest.collector import LONG_NAME, Collector, Sample
+from edgeagent.ingest.decoders.sparkplug_plan import Plan
 from edgeagent.ingest.harvest import Harvest, Message
 from edgeagent.ingest.ledger import Ledger
 from edgeagent.ingest.limits import Refused
@@ -150,12 +151,16 @@ class Ingest:
         routes, streams = self._reader.routes, self._roster.streams
         for topic, payload, retained, arrival in messages:
             route = routes.get(topic)
-            if route is None or (known := route.layout) is None or retained or len(payload) > layout.LONGEST:
+            if route is None or retained or len(payload) > layout.LONGEST:
                 self._take(topic, payload, retained, arrival)
+                continue
+            if (known := route.layout) is None:
+                if not (route.plan and self._take_by_plan(route.plan, payload, arrival)):
+                    self._take(topic, payload, retained, arrival)
                 continue
             try:
                 record = known.parse(payload)
-                values = known.values(record)
+                values = known.values(record) if known.values else (record,)
                 time = epoch(known.time(record), route.time_rules.zone) if known.time else None
                 stream = streams[known.streams[known.context(record)] if known.context else known.stream]
                 fits = time is not None or not known.timed
@@ -165,6 +170,17 @@ class Ingest:
                 self._take(topic, payload, retained, arrival)
             elif not stream.add(known.shape, values, time, arrival, known.whole):
                 self._ledger.ignore(REDELIVERED)
+
+    def _take_by_plan(self, plan: Plan, payload: bytes, arrival: float) -> bool:
+        stream = self._roster.streams.get(plan.stream)
+        if stream is None or (samples := plan.read(payload)) is None:
+            return False
+        is_new = False
+        for time, readings in samples:
+            is_new |= stream.add(shape_of(tuple(readings)), tuple(readings.values()), time, arrival, False)
+        if not is_new:
+            self._ledger.ignore(REDELIVERED)
+        return True
 
     def _take(self, topic: str, payload: bytes, retained: bool, arrival: float) -> None:
         ledger = self._ledger
@@ -211,6 +227,8 @@ class Ingest:
                 self._ledger.ignore(REDELIVERED)
         elif route.decoder and route.decoder.by_layout and samples[0].stream in self._roster.streams:
             route.learn(json, found, samples[0])
+        else:
+            self._reader.plan(route, topic)
 
     def _add(self, sample: Sample, wall: float, arrival: float, declared: bool) -> str | None:
         """Why the sample was not taken, if so."""

@@ -36,7 +36,7 @@ class Layout:
     schema: Schema
     parse: Callable[[bytes], Any]
     shape: Shape
-    values: Picker
+    values: Picker | None  # None for a bare number
     time: Callable[[Any], object] | None
     timed: bool  # whether that time was usable
     whole: bool
@@ -83,7 +83,7 @@ class Outline:
             timed,
         ):
             schema, parse = _parser(self.schema)
-            pick = _picker(tuple(self._channels), self._has_text)
+            pick = None if schema == "number" else _picker(tuple(self._channels), self._has_text)
             time = attrgetter(self._time) if self._time else None
             context = _picker(tuple(self._context), False) if self._context else None
             known = Layout(schema, parse, shape, pick, time, timed, joined.whole, context)

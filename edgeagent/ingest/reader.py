@@ -11,6 +11,8 @@ from edgeagent.api.decoder import Decoder, Packet
 from edgeagent.ingest import limits
 from edgeagent.ingest.collector import Collector, Sample
 from edgeagent.ingest.decoders import decoder_classes
+from edgeagent.ingest.decoders.sparkplug import Sparkplug
+from edgeagent.ingest.decoders.sparkplug_plan import Plan
 from edgeagent.ingest.layout import Layout, Outline, Unfit
 from edgeagent.ingest.limits import Refused
 from edgeagent.ingest.objects import objects_in
@@ -30,6 +32,7 @@ class Route:
     time_rules: Rules
     decoder: Decoder | None = None  # the last one to read it
     layout: Layout | None = None
+    plan: Plan | None = None
     missed: int = 0  # a hash of the schema of the last message that took the long way
 
     def learn(self, json: Any, found: Collector, joined: Sample) -> None:
@@ -106,6 +109,13 @@ class Reader:
         if failure:
             raise Refused(f"the {failure[0].name} decoder failed") from failure[1]
         return False
+
+    def plan(self, route: Route, topic: str) -> None:
+        """Give a Sparkplug data topic its short cut, or a new one after a birth."""
+        if isinstance(route.decoder, Sparkplug) and (source := route.decoder.source(topic)):
+            stream, node, birth = source
+            if route.plan is None or route.plan.birth is not birth:
+                route.plan = Plan(stream, node, birth, self.book.for_stream(stream), *self.joined(stream))
 
     def joined(self, stream: str) -> tuple[str, str]:
         """The stream that this one is joined into, or itself, and its channels' prefix there."""

@@ -14,7 +14,7 @@ from edgeagent.ingest.clock import IN_STEP, Clock
 from edgeagent.ingest.gather import MOST_BEHIND, Behind, OpenRow
 from edgeagent.ingest.health import Health
 from edgeagent.ingest.rhythm import BEAT
-from edgeagent.ingest.shape import Shape
+from edgeagent.ingest.shape import Shape, shape_of
 from edgeagent.rows import Rows
 
 SLOW = 5.0  # seconds between rows
@@ -59,10 +59,11 @@ class Stream:
         self, shape: Shape, values: Sequence[float], time: float | None, arrival: float, whole: bool
     ) -> bool:
         """Take a sample. False if it is a redelivery."""
-        health, names, packed = self.health, shape.names, shape.pack(*values)
+        health, names = self.health, shape.names
         if health.bad or health.offline_since is not None:  # a rebirth may restate an old reading
             health.take_good(names, arrival)
         if time is not None:
+            packed = shape.pack(*values)
             fingerprint, known = crc32(packed, shape.seed) ^ hash(time), self.fingerprints
             if time > self.newest:
                 self.newest = time
@@ -73,8 +74,12 @@ class Stream:
                 del known[:-FINGERPRINTS]
                 self.newest = time  # a wild one would otherwise slow every later look-up
         if self.open is None and names == self.channels:
-            is_in_order = self.behind is None and (time is None or time >= self.clock.last)
-            (self._append if is_in_order else self._commit)(packed, names, values, time, arrival)
+            if time is None:
+                packed = shape.pack(*values)
+            if self.behind is None and (time is None or time >= self.clock.last):
+                self._append(packed, names, values, time, arrival)
+            else:
+                self._commit(packed, names, values, time, arrival)
         elif whole:
             self.close()
             self._commit_some(dict(zip(names, values, strict=True)), time, arrival)
@@ -119,33 +124,48 @@ class Stream:
     def _gather(
         self, names: tuple[str, ...], values: Sequence[float], time: float | None, arrival: float
     ) -> None:
-        row = self.open
-        if row is None or not row.takes(names, time, arrival):
-            self.close()
-            row = self.open = OpenRow.opened(time, arrival, self.last_read.get(names[0]))
-            self.shared.gathering[self] = None
-        row.add(names, values, time, arrival)
-        if len(self.last_read) < limits.CHANNELS or names[0] in self.last_read:
-            self.last_read[names[0]] = time or arrival
-        size = len(row.values)
-        if size >= limits.CHANNELS or (
-            0 < len(self.columns) <= size and row.values.keys() >= self.columns.keys()
+        """Runs once per reading where each has its own topic, so it makes no call that it can avoid."""
+        row, first, last_read = self.open, names[0], self.last_read
+        if (
+            row is None
+            or arrival > row.closes
+            or (first in row.values if len(names) == 1 else not row.values.keys().isdisjoint(names))
+            or (time is not None and row.first_time is not None and abs(time - row.first_time) > row.window)
         ):
+            self.close()
+            row = self.open = OpenRow.opened(time, arrival, last_read.get(first))
+            self.shared.gathering[self] = None
+        readings, row.arrival = row.values, arrival
+        if len(names) == 1:
+            readings[first] = values[0]
+        else:
+            readings.update(zip(names, values, strict=True))
+        if time is not None and (row.time is None or time > row.time):
+            row.time = time
+        if first in last_read or len(last_read) < limits.CHANNELS:
+            last_read[first] = time or arrival
+        size, width = len(readings), len(self.channels)
+        if size >= width and (size >= limits.CHANNELS or (width and readings.keys() >= self.columns.keys())):
             self.close()
 
     def _commit_some(self, readings: dict[str, float], time: float | None, arrival: float) -> None:
-        """Commit a row that lacks some of the stream's channels, or brings new ones."""
-        if new := tuple(name for name in readings if name not in self.columns):
+        """Commit a row that may lack some of the stream's channels, or bring new ones."""
+        names, values = tuple(readings), tuple(readings.values())
+        if names == self.channels:
+            self._commit(shape_of(names).pack(*values), names, values, time, arrival)
+        elif readings.keys() <= self.columns.keys():
+            row = array("d", [nan]) * len(self.channels)
+            for name, value in readings.items():
+                row[self.columns[name]] = value
+            self._commit(row.tobytes(), names, values, time, arrival)
+        else:
+            new = tuple(name for name in names if name not in self.columns)
             if room := limits.CHANNELS - len(self.channels):
                 self.widen(self.channels + new[:room])
             if len(new) > room:
                 self.shared.too_wide.append(self.name)
-                readings = {name: value for name, value in readings.items() if name in self.columns}
-        if readings:
-            row = array("d", [nan]) * len(self.channels)
-            for name, value in readings.items():
-                row[self.columns[name]] = value
-            self._commit(row.tobytes(), tuple(readings), tuple(readings.values()), time, arrival)
+            if kept := {name: value for name, value in readings.items() if name in self.columns}:
+                self._commit_some(kept, time, arrival)
 
     def _commit(
         self,

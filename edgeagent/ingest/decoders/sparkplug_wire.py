@@ -9,7 +9,7 @@ _Field = descriptor_pb2.FieldDescriptorProto
 # Field name, number and type. A type in brackets repeats, and one with a capital is a message.
 _NUMBERS = ["int_value uint32", "long_value uint64", "float_value float", "double_value double"]
 _SCHEMA = {
-    "Payload": {1: "timestamp uint64", 2: "metrics [Metric]"},
+    "Payload": {1: "timestamp uint64", 2: "metrics [Metric]", 3: "seq uint64"},
     "Metric": {
         **{1: "name string", 2: "alias uint64", 3: "timestamp uint64", 4: "datatype uint32"},
         **{7: "is_null bool", 9: "properties PropertySet"},
