@@ -1,7 +1,7 @@
 """Per-stream state, kept as arrays whose first axis is the stream's slot."""
 
 from collections import UserDict
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cached_property
 from typing import Any
 
@@ -37,11 +37,11 @@ class Bank:
     def read(self, slot: int) -> Arrays:
         return {name: np.array(array[slot]) for name, array in self.arrays.items()}
 
-    def reset_channel(self, slot: int, channel: int) -> None:
+    def reset_channel(self, slot: int, channel: int, only: Container[str] | None = None) -> None:
         for name, axis in self._channel_axes:
-            self.arrays[name][slot].swapaxes(0, axis)[channel] = self._initial[name].swapaxes(0, axis)[
-                channel
-            ]
+            if only is None or name in only:
+                initial = self._initial[name].swapaxes(0, axis)[channel]
+                self.arrays[name][slot].swapaxes(0, axis)[channel] = initial
 
     def select(self, slots: Ints) -> "Selection":
         return Selection(self, slots)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from edgeagent.alerts.lifecycle import ONSET_ROWS
 from edgeagent.api import Arrays, Flags
 from edgeagent.engine.bank import Bank, Ints
 from edgeagent.engine.case import Case
@@ -18,7 +19,7 @@ from edgeagent.engine.patterns import Pattern, Sighting
 from edgeagent.engine.scorer import Scorer, Verdict
 from edgeagent.engine.stream import Stream
 
-REMEMBERED_ROWS = 16
+RECENT_ROWS, REMEMBERED_ROWS = 16, 128
 LEARN_AFTER_ROWS = 2000  # an accepted pattern that lasts this long is the stream's new level
 BREAK_ROWS = 64  # without the pattern, after which it has not lasted
 
@@ -36,7 +37,9 @@ class Excuses:
         """Returns whether the stream's rows are to be judged at all."""
         round, high = case.round, np.flatnonzero(case.verdict.score[index] > 1)
         if stream.name in self.notebook.muted:
-            self._withhold(stream, round.rows[index, high])
+            rows = round.rows[index, : round.counts[index]]
+            places = rows[rows >= stream.profile.warmup_rows] % self._history.length
+            self._history.bank["unlearned"][stream.slot, places] = False
             return False
         if not (patterns := list(self.notebook.accepted.get(stream.name, {}).values())):
             return True
@@ -54,13 +57,18 @@ class Excuses:
         return True
 
     def note(self, case: Case, stream: Stream, index: int, firing: dict[str, list[int]]) -> None:
-        """Add to each alert's pattern the rows on which it was firing."""
+        """Add to each alert's pattern the rows on which it was firing. Call it once they are marked."""
         for id, rows in firing.items():
-            self._widen(self.notebook.patterns.setdefault(id, Pattern()), case, stream, index, np.array(rows))
+            self._note(id, case, stream, index, np.array(rows))
+            if id in self.notebook.faults:
+                self._history.hide_alerts(stream.slot)
 
-    def _widen(self, pattern: Pattern, case: Case, stream: Stream, index: int, firing: Ints) -> None:
+    def _note(self, id: str, case: Case, stream: Stream, index: int, firing: Ints) -> None:
+        pattern = self.notebook.patterns.setdefault(id, Pattern())
         if len(high := firing[case.verdict.score[index, firing] > 1]):
-            pattern.widen(self._sighting(case.round, case.verdict, stream, index, high))
+            pattern.widen(seen := self._sighting(case.round, case.verdict, stream, index, high))
+            if any(fault.recurs(seen) for fault in self.notebook.condemned.get(stream.name, {}).values()):
+                self.notebook.faults.add(id)
         if case.breached is not None:
             beyond, levels = case.breached[index, firing], case.round.levels[index, firing]
             for column in np.flatnonzero(beyond.any(axis=0)):
@@ -80,22 +88,25 @@ class Excuses:
             evidence = replace(verdict.evidence, parts=verdict.evidence.parts.astype(float))
             case.verdict, case.owns_parts = replace(verdict, evidence=evidence), True
         case.verdict.evidence.parts[index, high[excused]] = left
-        self._withhold(stream, self._not_yet_lasting(stream, case.round.rows[index, high[excused]]))
+        self._mark(stream, case.round.rows[index, high[excused]])
 
-    def _not_yet_lasting(self, stream: Stream, rows: Ints) -> Ints:
-        since, last = self._bank["excused_from"], self._bank["excused_to"]
-        begins = np.diff(rows, prepend=last[stream.slot]) >= BREAK_ROWS
-        began = np.maximum.accumulate(np.where(begins, rows, since[stream.slot]))
-        since[stream.slot], last[stream.slot] = began[-1], rows[-1]
-        return rows[rows - began < LEARN_AFTER_ROWS] if stream.profile.adopt else rows
-
-    def _withhold(self, stream: Stream, rows: Ints) -> None:
-        self._history.bank["unlearned"][stream.slot, rows % self._history.length] = False
+    def _mark(self, stream: Stream, rows: Ints) -> None:
+        """For learning, excused rows count as an alert's. Those of a pattern that has lasted are adopted."""
+        slot, since, last = stream.slot, self._bank["excused_from"], self._bank["excused_to"]
+        begins = np.diff(rows, prepend=last[slot]) >= BREAK_ROWS
+        began = np.maximum.accumulate(np.where(begins, rows, since[slot]))
+        since[slot], last[slot] = began[-1], rows[-1]
+        for row in rows[begins].tolist():
+            self._history.mark(slot, row - ONSET_ROWS, row, normal=False)
+        has_lasted = (rows - began >= LEARN_AFTER_ROWS) & stream.profile.adopt
+        self._history.mark_rows(slot, rows[~has_lasted], normal=False)
+        self._history.mark_rows(slot, rows[has_lasted], normal=True)
 
     def _sighting(self, round: Round, verdict: Verdict, stream: Stream, index: int, rows: Ints) -> Sighting:
         batch, values = round.batch, round.batch.values[index, rows]
         back = np.arange(min(batch.context, REMEMBERED_ROWS) + 1)
-        recent = batch.history[index, batch.context + rows[:, None] - back]
+        remembered = batch.history[index, batch.context + rows[:, None] - back]
+        recent = remembered[:, :RECENT_ROWS]
         low, high = (
             np.where(np.isfinite(bound), bound, values)
             for bound in self._scorer.expected_range(stream.slot, verdict.evidence, (index, rows))
@@ -106,8 +117,11 @@ class Excuses:
             values,
             recent.min(axis=1),
             recent.max(axis=1),
+            remembered.min(axis=1),
+            remembered.max(axis=1),
             (low + high) / 2,
             (high - low) / 2,
             verdict.score[index, rows, None] * parts / parts.max(axis=1, keepdims=True),
+            self._scorer.calibration["centre"][stream.slot],
             self._scorer.calibration["scale"][stream.slot],
         )

@@ -4,6 +4,8 @@ Rows go through in rounds. No round crosses a stream's next learning point, and 
 changes only at those points. That is why scores do not depend on how rows are batched.
 """
 
+from collections.abc import Collection
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +69,21 @@ class Group:
 
     def attend(self, stream: Stream) -> None:
         self._judge.attend(stream)
+
+    def disown(self, stream: Stream, names: Collection[str]) -> None:
+        """Take back what the detector has learned from these channels' alerts, and is about to."""
+        detector, slots = self._profile.detector, np.array([stream.slot])
+        self._intake.history.hide_alerts(stream.slot)
+        rows = self._intake.history.bank["rows"][slots]
+        if not detector.from_alerts or rows[0] <= self._profile.warmup_rows:
+            return
+        for channel in np.flatnonzero([name in names for name in stream.channels]).tolist():
+            self._scorer.state.reset_channel(stream.slot, channel, detector.from_alerts)
+        # Its last lesson again, with no row to learn, has it draw its conclusions anew.
+        delay = detector.learn_delay + rows % self._profile.interval(rows)
+        batch, normal = self._intake.lesson(slots, detector.learn_every, delay)
+        with suppress(DetectorError):  # the next real lesson deals with that
+            self._scorer.learn(slots, batch, np.zeros_like(normal), rows, np.zeros(1, bool))
 
     def last_score(self, stream: Stream) -> float:
         return float(self._trace["score"][stream.slot]) if self._trace else np.nan

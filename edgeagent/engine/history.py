@@ -50,6 +50,11 @@ class History:
         places = slot, rows % self.length
         self.bank["unlearned"][places], self.bank["alerting"][places] = normal, True
 
+    def hide_alerts(self, slot: int) -> None:
+        """Keep from the detector that there was an alert, so that it cannot come to expect the next."""
+        self.bank["unlearned"][slot] &= ~self.bank["alerting"][slot]
+        self.bank["alerting"][slot] = False
+
     def restart_channel(self, slot: int, channel: int, value: float) -> None:
         """Make a channel's past flat and absent, so that its first reading does not look like a jump."""
         self.bank["values"][slot, :, channel] = value

@@ -17,6 +17,7 @@ from edgeagent.engine.notebook import Notebook
 from edgeagent.engine.profile import Profile
 from edgeagent.engine.scorer import Scorer, Verdict
 from edgeagent.engine.stream import Stream
+from edgeagent.settings import limit_of
 
 At = tuple[int, int]  # a stream's index in the round, and a row
 
@@ -30,19 +31,21 @@ class Judge:
     def __init__(
         self, profile: Profile, width: int, scorer: Scorer, history: History, notebook: Notebook | None
     ) -> None:
-        self._limits = {name.casefold(): limit for name, limit in profile.limits.items()}
+        self._limits = profile.limits
         self._scorer, self._history = scorer, history
         self.bank = Bank(_start, width)
         self._excuses = notebook and excuses.Excuses(notebook, scorer, history, self.bank)
 
     def set_limits(self, stream: Stream) -> None:
         for column, name in enumerate(stream.channels):
-            limit = self._limits.get(name.casefold())
+            limit = limit_of(name, self._limits)
             self.bank["low"][stream.slot, column] = limit.low if limit else -np.inf
             self.bank["high"][stream.slot, column] = limit.high if limit else np.inf
 
     def attend(self, stream: Stream) -> None:
-        self.bank["busy"][stream.slot] = not stream.watch.lifecycle.idle or "stuck" in stream.watch.open
+        is_muted = self._excuses is not None and stream.name in self._excuses.notebook.muted
+        is_open = not stream.watch.lifecycle.idle or "stuck" in stream.watch.open
+        self.bank["busy"][stream.slot] = is_open or is_muted
         self.bank["adopting"][stream.slot] = stream.watch.lifecycle.adopting
 
     def review(
@@ -99,10 +102,10 @@ class Judge:
                     (adopted if lifecycle.adopting else excluded).append(first + row)
             if self._excuses and "anomaly" in open_alerts:
                 firing.setdefault(open_alerts["anomaly"].id, []).append(row)
-        if self._excuses:
-            self._excuses.note(case, stream, index, firing)
         for rows, normal in ((excluded, False), (adopted, True)):
             self._history.mark_rows(stream.slot, np.array(rows, np.intp), normal)
+        if self._excuses:
+            self._excuses.note(case, stream, index, firing)
 
     def _announce(self, case: Case, stream: Stream, at: At, change: Change) -> None:
         watch, when = stream.watch, moment(case.round.batch.times[at], stream.timed)

@@ -10,7 +10,8 @@ from edgeagent.api import Flags, Floats
 
 MARGIN = 0.5  # an excursion up to this much larger is still the same pattern
 NEAR = 0.4  # of the band: what is allowed on the side to which the alert did not go
-SWING = 4  # deviations of a channel's usual movement
+SWING = 4.5  # deviations of a channel's usual movement
+ECHO = 3  # deviations, beyond which a remembered reading was an excursion
 LEAST_BLAME = 0.5
 BLAME_GROWTH = 3  # squared errors grow faster than the excursion
 LEADING_ROWS = 3
@@ -21,11 +22,14 @@ class Sighting(NamedTuple):
 
     names: tuple[str, ...]
     values: Floats
-    lowest: Floats  # over the row and those just before it, which the score remembers
+    lowest: Floats  # over the row and those just before it
     highest: Floats
+    troughs: Floats  # the same over all the rows that the detector looks back on
+    peaks: Floats
     centre: Floats  # of the expected band
     half: Floats  # of its width
     blame: Floats  # the score, for the channel most at fault; less for the others
+    usual: Floats  # (channels,) each one's mean
     deviation: Floats  # (channels,)
 
 
@@ -41,13 +45,34 @@ class Reach(msgspec.Struct):
     led: int  # rows on which it was most at fault
 
     def holds(self, seen: Sighting, column: int) -> Flags:
+        """Whether the channel does again what it did then."""
         low, high = self._bounds(self.centre, *self.values)
         least, most = self._bounds(0, *self.misses)
-        values, swing = seen.values[:, column], SWING * self.deviation
-        misses = values - seen.centre[:, column]
+        values, swing, (rose, fell) = (
+            seen.values[:, column],
+            SWING * self.deviation,
+            self.echoes(seen, column),
+        )
+        # While the detector still remembers the excursion, any ordinary reading scores high.
+        floor = np.where(rose, min(low, self.centre - swing), low)
+        ceiling = np.where(fell, max(high, self.centre + swing), high)
         # A channel that follows a load may repeat the same miss at another level.
-        alike = ((low <= values) & (values <= high)) | ((least <= misses) & (misses <= most))
-        return alike & (seen.lowest[:, column] >= low - swing) & (seen.highest[:, column] <= high + swing)
+        misses = values - seen.centre[:, column]
+        alike = ((floor <= values) & (values <= ceiling)) | ((least <= misses) & (misses <= most))
+        return alike & self.surrounds(seen, column)
+
+    def echoes(self, seen: Sighting, column: int) -> tuple[Flags, Flags]:
+        """Whether the remembered rows went up as the pattern did, and whether they went down as it did."""
+        below, above = self.centre - ECHO * self.deviation, self.centre + ECHO * self.deviation
+        return (
+            (seen.peaks[:, column] > above) & (self.values[1] > above),
+            (seen.troughs[:, column] < below) & (self.values[0] < below),
+        )
+
+    def surrounds(self, seen: Sighting, column: int) -> Flags:
+        """Whether the channel has kept near where it was then, give or take its usual movement."""
+        (low, high), swing = self._bounds(self.centre, *self.values), SWING * self.deviation
+        return (seen.lowest[:, column] >= low - swing) & (seen.highest[:, column] <= high + swing)
 
     def _bounds(self, centre: float, low: float, high: float) -> tuple[float, float]:
         down, up = max(centre - low, 0), max(high - centre, 0)
@@ -101,17 +126,24 @@ class Pattern(msgspec.Struct):
 
     def explains(self, seen: Sighting) -> Flags:
         """Which channels of which rows are this pattern again. Some are so only beside a leading one."""
-        leading, following = np.zeros((2, *seen.blame.shape), bool)
+        # A model that is thrown by one channel expects odd values of others, which have not moved.
+        astray = np.abs(seen.values - seen.usual)
+        explained = (astray < np.abs(seen.centre - seen.usual)) & (astray <= SWING * seen.deviation)
+        is_present = np.zeros(len(explained), bool)
         for column, name in enumerate(seen.names):
-            if reach := self.reaches.get(name):
-                if reach.led >= LEADING_ROWS:
-                    leading[:, column] = reach.holds(seen, column)
-                else:
-                    mild = seen.blame[:, column] <= BLAME_GROWTH * reach.blame
-                    following[:, column] = reach.holds(seen, column) & mild
-        is_present = (leading & (seen.blame > LEAST_BLAME)).any(axis=1, keepdims=True)
-        explained: Flags = (leading | following) & is_present
-        return explained
+            if (reach := self.reaches.get(name)) and reach.led >= LEADING_ROWS:
+                explained[:, column] |= (holds := reach.holds(seen, column))
+                is_present |= holds & (seen.blame[:, column] > LEAST_BLAME)
+                is_present |= np.logical_or(*reach.echoes(seen, column)) & reach.surrounds(seen, column)
+            elif reach:
+                mild = seen.blame[:, column] <= BLAME_GROWTH * reach.blame
+                explained[:, column] |= reach.surrounds(seen, column) & mild
+        beside: Flags = explained & is_present[:, None]
+        return beside
+
+    def recurs(self, seen: Sighting) -> bool:
+        """Whether on some row the channel most at fault is this pattern's, and as far out or less."""
+        return bool(self.explains(seen)[np.arange(len(seen.blame)), seen.blame.argmax(axis=1)].any())
 
     def allows(self, name: str, levels: Floats, low: float, high: float) -> Flags:
         """Which of a channel's readings beyond its hard limits are this pattern again."""

@@ -81,7 +81,8 @@ class Streams:
         snapshot.restore(engine, to, content)
         desk.keeper.pipeline.hush.held.pop(to, None)
         desk.keeper.pipeline.ingest.resume(to, tuple(old.offered), False)
-        desk.notebook.accepted.setdefault(to, {}).update(desk.notebook.accepted.get(stream, {}))
+        for by_stream in (desk.notebook.accepted, desk.notebook.condemned):
+            by_stream.setdefault(to, {}).update(by_stream.get(stream, {}))
         self._lift(stream)
         desk.store.queue("DELETE FROM snapshots WHERE stream = ?", to)
         desk.store.queue("DELETE FROM gaps WHERE stream = ? AND first IS NULL", to)

@@ -1,5 +1,6 @@
 """Answers to an alert: normal, a fault, taken back, or only seen."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 
 import msgspec
@@ -33,6 +34,8 @@ class Verdicts:
             return f"alert {alert.id} " + (f"is already marked {earlier}" if earlier else "has no verdict")
         pattern = self._pattern(alert) if verdict == "normal" else None
         self._retract(alert)
+        if verdict == "fault" or earlier == "normal":
+            self._disown(alert)
         if pattern:
             resolved, news = self._accept(alert, pattern, origin), "is normal, and its pattern stays quiet"
         elif verdict == "fault":
@@ -79,9 +82,12 @@ class Verdicts:
             )
         if alert.kind == "stuck":
             return Pattern(frozen=tuple(finding.name for finding in alert.channels))
-        if not (pattern := self.desk.keeper.album.pattern(alert.id)):
+        if not (pattern := self._kept_pattern(alert)):
             raise InputError(f"the pattern of alert {alert.id} was not kept; answer it when it next fires")
-        return msgspec.msgpack.decode(msgspec.msgpack.encode(pattern), type=Pattern)  # a copy
+        return pattern
+
+    def _kept_pattern(self, alert: Alert) -> Pattern | None:
+        return deepcopy(self.desk.keeper.album.pattern(alert.id))
 
     def _accept(self, alert: Alert, pattern: Pattern, origin: str) -> list[Alert]:
         desk, stream = self.desk, self.desk.stream(alert.stream)
@@ -93,12 +99,14 @@ class Verdicts:
             elif alert.kind == "silent":
                 desk.hold_silence(alert)
             resolved = [stream.watch.resolve(alert.kind, moment(desk.present(alert)), "accepted")]
-        self._label((resolved or [alert])[0], "normal", origin, msgspec.msgpack.encode(pattern))
+        self._label((resolved or [alert])[0], "normal", origin, pattern)
         return resolved
 
     def _confirm(self, alert: Alert, origin: str) -> str:
         desk, stream = self.desk, self.desk.engine.streams.get(alert.stream)
-        self._label(alert, "fault", origin, None)
+        pattern = self._kept_pattern(alert) or Pattern()
+        desk.notebook.condemned.setdefault(alert.stream, {})[alert.id] = pattern
+        self._label(alert, "fault", origin, pattern)
         was_learned = alert.reason == "adopted"
         if stream and _is_open(alert, stream):
             desk.notebook.faults.add(alert.id)
@@ -117,14 +125,29 @@ class Verdicts:
     def _retract(self, alert: Alert) -> None:
         notebook = self.desk.notebook
         notebook.faults.discard(alert.id)
-        notebook.accepted.get(alert.stream, {}).pop(alert.id, None)
+        for by_stream in (notebook.accepted, notebook.condemned):
+            by_stream.get(alert.stream, {}).pop(alert.id, None)
         self.desk.store.queue("DELETE FROM labels WHERE alert = ?", alert.id)
 
-    def _label(self, alert: Alert, verdict: str, origin: str, detail: bytes | None) -> None:
+    def _disown(self, alert: Alert) -> None:
+        """A detector may have come to expect a pattern that it saw several times."""
+        engine = self.desk.engine
+        if alert.kind == "anomaly" and (stream := engine.streams.get(alert.stream)) and stream.slot >= 0:
+            engine.group_of(stream).disown(stream, [finding.name for finding in alert.channels])
+
+    def _label(self, alert: Alert, verdict: str, origin: str, pattern: Pattern) -> None:
         span = epoch_of(alert.started), None if alert.ended is None else epoch_of(alert.ended)
         self.desk.store.queue(
             "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(alert.stream, alert.id, verdict, *span, origin, self.desk.wall(), detail),
+            *(
+                alert.stream,
+                alert.id,
+                verdict,
+                *span,
+                origin,
+                self.desk.wall(),
+                msgspec.msgpack.encode(pattern),
+            ),
         )
 
     def _log(self, alert: Alert, action: str, origin: str) -> None:

@@ -50,8 +50,10 @@ def is_unseen(db: Connection, id: str) -> bool:
 
 
 def fill_notebook(db: Connection, notebook: Notebook) -> None:
-    for stream, id, detail in db.execute("SELECT stream, alert, detail FROM labels WHERE verdict = 'normal'"):
-        notebook.accepted.setdefault(stream, {})[id] = msgspec.msgpack.decode(detail, type=Pattern)
+    query = "SELECT stream, alert, verdict, detail FROM labels WHERE detail IS NOT NULL"
+    for stream, id, verdict, detail in db.execute(query):
+        by_stream = notebook.accepted if verdict == "normal" else notebook.condemned
+        by_stream.setdefault(stream, {})[id] = msgspec.msgpack.decode(detail, type=Pattern)
     faults = db.execute("SELECT alert FROM labels WHERE verdict = 'fault' AND last IS NULL")
     notebook.faults.update(id for (id,) in faults)
     notebook.muted.update(db.execute("SELECT stream, last FROM gaps WHERE muted"))

@@ -26,6 +26,7 @@ class Baseline(Detector):
     """Learns each channel's levels, unrest, rhythms and relations as it goes; needs no training."""
 
     name = "baseline"
+    from_alerts = frozenset({"episode", "past_episodes", "accepted"})
     state_version = 2
     context = features.CONTEXT
     margin = None

@@ -37,7 +37,8 @@ def test_normal_can_be_undone_and_both_are_logged(site):
     accepted = site.alerts[-1]
     site.say("normal")
     assert "already" in site.say("normal")
-    assert site.run(100, vibration=0.3) == []
+    for _ in range(3):
+        assert site.fault(vibration=0.3) == site.run(300, batch=100) == []
     site.say("undo", accepted)
     site.restart()
     assert site.run(40, vibration=0.3) == FIRES
@@ -137,6 +138,20 @@ def test_a_fault_is_stored_as_a_label_and_never_adopted(start_site):
     assert repaired < last < repaired + 100
 
 
+@pytest.mark.parametrize("earlier", [0, 2])
+def test_a_fault_that_keeps_coming_back_is_never_taken_for_a_habit(site, earlier):
+    for _ in range(earlier):
+        site.fault(vibration=0.3)
+        site.run(300, batch=100)
+    (alert,) = site.fault(vibration=0.3)
+    site.run(300, batch=100)
+    site.say("fault", alert)
+    site.restart(crash=True)
+    for _ in range(4):
+        assert site.fault(vibration=0.3)
+        site.run(300, batch=100)
+
+
 def test_an_adopted_change_waits_to_be_seen_and_calling_it_a_fault_unlearns_it(site):
     site.run(3000, batch=100, vibration=0.025)
     site.restart()
@@ -144,7 +159,7 @@ def test_an_adopted_change_waits_to_be_seen_and_calling_it_a_fault_unlearns_it(s
     assert "gone back" in site.say("fault")
     assert unseen_changes(site.store.db, 9) == []
     site.restart(crash=True)
-    assert site.run(100, vibration=0.025) == FIRES
+    assert site.run(100, vibration=0.025)[:1] == FIRES
 
 
 def test_a_new_detector_does_not_learn_a_fault_from_history(start_site, pump_bundle):
