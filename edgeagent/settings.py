@@ -5,6 +5,7 @@ import socket
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -28,6 +29,15 @@ class Limits(Section, frozen=True):
     def __post_init__(self) -> None:
         if not self.low <= self.high:
             raise ValueError("low is above high")
+
+
+def limit_of(channel: str, limits: Mapping[str, Limits]) -> Limits | None:
+    """The last that names the channel, in any case or with shell wildcards."""
+    name = channel.casefold()
+    for key, limit in reversed(list(limits.items())):
+        if name == (key := key.casefold()) or fnmatchcase(name, key):
+            return limit
+    return None
 
 
 class StreamSettings(Section, frozen=True):

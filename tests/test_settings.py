@@ -23,6 +23,8 @@ def load(tmp_path):
         ("limits.t = {low = 2, high = 1}", "low is above high"),
         ("topics = ['a/#/b']", "is not a topic filter"),
         ("detector = 'tta'\nmodel = 'm'", "not both"),
+        ("[streams.'plant/*']", "is not a topic filter"),
+        ("warmup = 9999999999", "warmup: Expected"),
         ("name = ", "Invalid value"),
     ],
 )

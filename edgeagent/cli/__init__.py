@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
@@ -60,6 +61,21 @@ app.add_typer(bundle.app, name="bundle")
 app.add_typer(stream.app, name="stream")
 app.add_typer(plugins.app, name="plugins")
 app.add_typer(service.app, name="service")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("edgeagent", version("edgeagent"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 class LogFormat(logging.Formatter):

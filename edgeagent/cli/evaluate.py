@@ -59,6 +59,7 @@ def evaluate(
     from edgeagent.evaluation.report import page
     from edgeagent.evaluation.table import as_text
     from edgeagent.offline.series import read_series
+    from edgeagent.offline.settings import for_files
     from edgeagent.settings import load_settings
 
     sources, models = sources or [], models or []
@@ -67,6 +68,7 @@ def evaluate(
     if both := {Path(name).resolve() for name in files} & {Path(name).resolve() for name in sources}:
         raise InputError(f"{min(both)} is a --source too, so training would see the labels it is measured on")
     settings = load_settings(config, warmup=warmup, sensitivity=sensitivity, adopt=adopt, device=device)
+    settings = for_files(settings, files)
     chosen = contenders(settings, detectors or [], models, detector_options(assignments))
     cases, unread = read_cases(files, settings, reading, causes)
     if not cases:

@@ -37,18 +37,20 @@ def replay(
     from edgeagent.ingest.recording import is_recording
     from edgeagent.mqtt.link import Link
     from edgeagent.offline.replay import publish_paced, recorded_messages, table_messages
+    from edgeagent.offline.settings import reading_for
     from edgeagent.settings import load_settings
 
     if topic is not None and not (topic and topic.isprintable() and set(topic).isdisjoint("+#")):
         raise InputError(
             f'--topic "{topic}" cannot be published to: it is empty, or holds +, # or a control code'
         )
-    link = Link(load_settings(config, **connection).broker)
+    settings = load_settings(config, **connection)
+    link = Link(settings.broker)
     link.require()
     if is_recording(Path(file)):
         messages = recorded_messages(file, topic, qos)
     else:
-        messages = table_messages(file, topic, reading, qos)
+        messages = table_messages(file, topic, reading_for(file, settings, reading), qos)
     sent = publish_paced(link, messages, speed)
     link.close()
     log.info("published %d messages to %s", sent, link.address)

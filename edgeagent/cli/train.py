@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from edgeagent.cli.options import Assignments, Device, detector_options
+from edgeagent.cli import options
+from edgeagent.cli.options import Assignments, Config, Device, Name, StateDir, detector_options
 from edgeagent.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,6 +35,9 @@ def train(
             "--source-stream", metavar="FILTER", help="A source: the agent's streams with a confirmed fault."
         ),
     ] = None,
+    only: Annotated[
+        str | None, Option(metavar="FILTER", help="Which machines of a recording or table to train on.")
+    ] = None,
     assignments: Assignments = None,
     holdout: Annotated[
         float, Option(min=0, max=0.9, help="Share of rows kept back to set the threshold.")
@@ -41,7 +45,9 @@ def train(
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed gives the same model.")] = 0,
     device: Device = None,
     reading: "ReadOptions",
-    folder: Path,
+    config: Config = None,
+    name: Name = None,
+    state_dir: StateDir = None,
 ) -> None:
     """Train a detector, and write a checkpoint for `export`.
 
@@ -54,29 +60,34 @@ def train(
 
     from edgeagent.models import training
     from edgeagent.models.stored import stored_series
-    from edgeagent.offline.series import read_series
+    from edgeagent.offline.series import read_chosen
+    from edgeagent.settings import load_settings
 
     if not (files or streams):
         raise InputError("give the files to train on, or a stream of the agent's with --stream")
     check_output(output, [*(files or ()), *(sources or ())])
+    settings, folder = load_settings(config), options.folder(config, name, state_dir)
     # With a source, --label names the source's column; the new machine need not have one.
     own = (
         replace(reading, label=None, ignore=(*reading.ignore, reading.label))
         if sources and reading.label
         else reading
     )
-    series = read_series(files or (), own) + stored_series(folder, streams or (), own, sources=False)
+    series = read_chosen(files or (), settings, own, only)
+    if not only and len(series) > len(files or ()):
+        log.warning("%d streams are taken as one machine; choose among them with --only", len(series))
+    series += stored_series(folder, streams or (), own, sources=False)
     if faulty := sum(int(one.faulty.sum()) for one in series if one.faulty is not None):
         log.info("left out %d rows of faults%s", faulty, ", alerts and mutes" * bool(streams))
     training.train(
         detector,
         series,
         detector_options(assignments),
-        sources=read_series(sources or (), reading)
+        sources=read_chosen(sources or (), settings, reading)
         + stored_series(folder, source_streams or (), reading, sources=True),
         holdout=holdout,
         seed=seed,
-        device=device or "cpu",
+        device=device or settings.device,
         progress=lambda steps: track(steps, f"training {detector}", console=Console(stderr=True)),
     ).write(output)
     log.info("wrote %s; next: edgeagent export %s -o %s", output, output, output.with_suffix(".bundle"))

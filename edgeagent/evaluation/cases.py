@@ -12,8 +12,8 @@ from edgeagent.api import Flags, Floats
 from edgeagent.errors import InputError
 from edgeagent.files import ReadOptions
 from edgeagent.models.dataset import Series
-from edgeagent.offline.detect import reading_for
 from edgeagent.offline.series import read_series
+from edgeagent.offline.settings import reading_for
 from edgeagent.rows import Rows
 from edgeagent.settings import Settings
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeagent.rows import Rows
+from edgeagent.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class ReadOptions:
     decimal: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    settings: Settings | None = None  # those that the agent would read a recording's messages by
 
 
 class Piece(NamedTuple):

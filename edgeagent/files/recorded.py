@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from edgeagent.errors import InputError
 from edgeagent.files.names import matching, unmatched
 from edgeagent.files.options import Piece, ReadOptions
 from edgeagent.files.source import listed, printable
 from edgeagent.ingest.recording import read_rows
-from edgeagent.settings import load_settings
+from edgeagent.settings import Settings
 
 
 class Recorded:
@@ -31,7 +32,13 @@ class Recorded:
 
     def pieces(self) -> Iterator[list[Piece]]:
         position = 0
-        for batch in read_rows(Path(self._path), load_settings(timezone=self._options.timezone)):
+        options, settings = self._options, self._options.settings or Settings()
+        settings = replace(
+            settings,
+            timezone=options.timezone or settings.timezone,
+            time_field=options.time_column or settings.time_field,
+        )
+        for batch in read_rows(Path(self._path), settings):
             pieces = []
             for rows in batch:
                 if places := [place for place, name in enumerate(rows.channels) if self._uses(name)]:

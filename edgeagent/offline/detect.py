@@ -13,7 +13,7 @@ from edgeagent.files import Piece, ReadOptions, open_table
 from edgeagent.models.pace import Pace
 from edgeagent.offline.settings import reading_for
 from edgeagent.plan import build_engine
-from edgeagent.settings import Settings
+from edgeagent.settings import Settings, limit_of
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +50,7 @@ class FileRun:
                 waiting, cells = [], 0
         yield from self._feed(waiting)
         self._report_unscored()
+        self._report_idle_limits()
 
     def _read(self, paths: Sequence[str]) -> Iterator[list[Piece]]:
         for path in dict.fromkeys(paths):
@@ -92,6 +93,15 @@ class FileRun:
                 log.warning(
                     "%s: nothing was scored: %d rows, and the warm-up takes %d", stream.name, rows, needed
                 )
+
+    def _report_idle_limits(self) -> None:
+        used: dict[str, bool] = {}
+        for stream in self._engine.streams.values():
+            for key, limit in stream.profile.limits.items():
+                used[key] = used.get(key) or any(limit_of(name, {key: limit}) for name in stream.channels)
+        for key in used:
+            if not used[key]:
+                log.warning('the limit of "%s" matches no channel, so it was not checked', key)
 
 
 def log_notes(path: str, notes: list[str]) -> None:

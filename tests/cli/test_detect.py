@@ -6,7 +6,7 @@ import pytest
 from tests.simulation import calm, with_fault, write_csv
 from tests.support import edgeagent
 
-FIELDS = "schema id agent stream kind state severity score detector started ended summary channels"
+FIELDS = "schema id incident agent stream kind state severity score detector started ended summary channels"
 
 
 @pytest.fixture

@@ -38,3 +38,8 @@ def test_what_only_some_sites_use_is_not_imported_at_the_start():
     code = "import sys, edgeagent.cli, edgeagent.daemon.loop; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"apprise", "prometheus_client", "requests"}.isdisjoint(loaded)
+
+
+def test_version():
+    shown = subprocess.check_output([sys.executable, "-m", "edgeagent", "--version"], text=True)
+    assert shown.startswith("edgeagent ") and shown.split()[1][0].isdigit()
