@@ -35,6 +35,7 @@ class Layout:
         self.label = self._take_label()
         self.tag, self.value, self.quality = self._take_long_columns()
         self.machine = self.machine or self._take_machine()
+        self.qualities = {} if self.tag else self._take_qualities()
         self.sensors = [] if self.tag else self._take_sensors()
         for name, column in self._free.items() if self.tag else ():
             if column.sample:
@@ -125,6 +126,17 @@ class Layout:
         keys = [self.times.text(chunk), *(chunk.cells[name] for name in columns)]
         return pl.DataFrame({str(place): it for place, it in enumerate(keys)}).n_unique() / len(chunk.lines)
 
+    def _take_qualities(self) -> dict[str, tuple[str, bool]]:
+        """Each sensor's quality column, and whether it holds OPC codes. "Air quality" may be a reading."""
+        found = {}
+        for name, sensor in names.qualities(self._free).items():
+            flags = {text.lower().removesuffix(".0")[:4] for text in self._free[name].sample}
+            is_opc = "192" in flags and _could_be_names(self._free[name])
+            if ("good" in flags or is_opc) and name not in self._ignored | self._included:
+                found[sensor] = self._free.pop(name).name, is_opc
+                self.leave_out(name, "a quality flag")
+        return found
+
     def _take_sensors(self) -> list[Column]:
         sensors = []
         for name, column in self._free.items():
@@ -149,6 +161,8 @@ class Layout:
             return "a label"
         if name in names.TIME or name in names.CALENDAR:
             return "a time"
+        if name in names.ENVELOPE and "topic" in self.columns:
+            return "about the MQTT message"
         if why := _why_no_numbers(column):
             return why
         if name in names.INDEX or _is_id(column):

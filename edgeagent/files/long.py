@@ -73,12 +73,12 @@ class Long(Reader):
         )
 
 
-def poor_quality(cells: pl.Series) -> NDArray[np.bool_]:
+def poor_quality(cells: pl.Series, known_opc: bool = False) -> NDArray[np.bool_]:
     """0 is good to some historians and bad to others, so codes count only where OPC's 192 is in use."""
     text = as_text(cells)
     codes = text.cast(pl.Float64, strict=False).to_numpy()
     poor = text.str.contains("(?i)^(bad|uncertain|false)").fill_null(False).to_numpy()
-    return np.asarray(poor | (codes < OPC_GOOD) if OPC_GOOD in codes else poor)
+    return np.asarray(poor | (codes < OPC_GOOD) if known_opc or OPC_GOOD in codes else poor)
 
 
 def assemble(stream: str, tags: dict[str, Tag], first_position: int, labelled: bool) -> Iterator[Piece]:

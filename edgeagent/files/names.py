@@ -37,7 +37,9 @@ MACHINE_IF_TEXT = _keys("sensor sensorname tag tagname")
 LABEL_WORDS = _keys("anomaly anomalies anomalous label labels outlier attack changepoint")
 LABEL = _keys("fault faulty isfault isfaulty failure machinefailure class groundtruth")
 INDEX = _keys("index idx row rowid rowindex rownumber rowno seq sequence level0 table")
+ENVELOPE = _keys("qos retain payloadlen mid")  # beside a topic, as mosquitto_sub writes them
 INDEX_IF_COUNTING = _keys("no nr n i udi ts number num line record sample step timestep cycle scan")
+QUALITY_WORDS = _keys("quality qual status statuscode")
 
 
 @lru_cache(4096)
@@ -53,6 +55,16 @@ def key(name: str) -> str:
 def first_named(keys: Iterable[str], names: Iterable[str]) -> str | None:
     by_key = {key(name): name for name in reversed(list(names))}
     return next((by_key[wanted] for wanted in keys if wanted in by_key), None)
+
+
+def qualities(names: Collection[str]) -> dict[str, str]:
+    """Each column named like "Flow quality", and the column that it speaks of."""
+    by_key = {words(name): name for name in names}
+    return {
+        name: by_key[own[:-1]]
+        for own, name in by_key.items()
+        if own[1:] and own[-1] in QUALITY_WORDS and own[:-1] in by_key
+    }
 
 
 def matching(patterns: Iterable[str], names: Collection[str]) -> set[str]:

@@ -1,5 +1,6 @@
 """Finds the column that holds the times, by its name and its cells."""
 
+import re
 from itertools import pairwise
 
 from edgeagent.errors import InputError
@@ -8,7 +9,7 @@ from edgeagent.files.names import key, matching, one_named, words
 from edgeagent.files.numbers import Column
 from edgeagent.files.options import ReadOptions
 from edgeagent.files.source import Source, listed, quoted
-from edgeagent.files.times import Times, holds_clock_times, holds_dates, holds_epochs, holds_serial_days
+from edgeagent.files.times import DATE, Times, holds_clock_times, holds_dates, holds_epochs, holds_serial_days
 
 
 def take_times(free: dict[str, Column], source: Source, options: ReadOptions) -> Times | None:
@@ -37,8 +38,16 @@ def take_times(free: dict[str, Column], source: Source, options: ReadOptions) ->
     return Times(column, clock, options, source)
 
 
+def _is_named_as_time(column: Column) -> bool:
+    """A name such as `created_at` counts if the cells differ and start with a date."""
+    if key(column.name) in names.TIME:
+        return True
+    hinted = not column.plain and not set(words(column.name)).isdisjoint(names.TIME_WORDS)
+    return hinted and column.varies and bool(re.match(f"(?i){DATE}", column.sample[0]))
+
+
 def _is_time(column: Column, source: Source, options: ReadOptions) -> bool:
-    named = key(column.name) in names.TIME
+    named = _is_named_as_time(column)
     if named and options.time_format:
         return not holds_clock_times(column)
     if column.plain and not named:
@@ -63,7 +72,7 @@ def _refuse_time_for_each_sensor(columns: list[Column]) -> None:
 
 def _refuse_unread_times(ranked: list[Column], options: ReadOptions) -> None:
     for column in ranked:
-        if key(column.name) in names.TIME and column.sample and not column.numeric:
+        if _is_named_as_time(column) and column.sample and not column.numeric:
             if holds_clock_times(column):
                 continue
             raise InputError(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeagent.files.long import poor_quality
 from edgeagent.files.numbers import settle_decimal_marks
 from edgeagent.files.options import Piece
 from edgeagent.files.reader import Reader
@@ -44,19 +45,28 @@ class Wide(Reader):
             yield pieces
 
     def _blocks(self) -> Iterator[Block]:
-        position = 0
+        position = skipped = 0
         plain = {column.name for column in self.sensors if column.plain and column.mark != ","}
         for chunk, times in self.data(plain):
             values = np.stack([it.read(chunk.cells[it.name], chunk.lines) for it in self.sensors], axis=1)
+            for place, sensor in enumerate(self.sensors):
+                if sensor.name in self.layout.qualities:
+                    quality, is_opc = self.layout.qualities[sensor.name]
+                    poor = poor_quality(chunk.cells[quality], is_opc)
+                    values[poor, place] = np.nan
+                    skipped += int(poor.sum())
             positions = np.arange(position, position := position + len(times))
             yield Block(self.machine_numbers(chunk), times, values, self.faulty(chunk), positions)
+        self.remarks += [f"skipped readings of bad or uncertain quality: {skipped}"] * bool(skipped)
 
     def _oldest_first(self, blocks: Iterator[Block]) -> Iterator[Block]:
         first = next(blocks)
         steps = np.diff(first.times[np.argsort(first.machines, kind="stable")])
         if self.layout.times and 2 * np.sum(steps == 0) >= len(steps) > 2:
             self.remarks.append("most times repeat; if a column tells machines apart, give --machine-column")
-        if np.sum(steps < 0) <= 4 * np.sum(steps > 0) + 1:
+        if (back := np.sum(steps < 0)) <= 4 * np.sum(steps > 0) + 1:
+            if back > len(np.unique(first.machines)) + len(steps) // 20:
+                self.remarks.append("the times often step back, and rows are scored as they stand; sort them")
             return chain([first], blocks)
         self.remarks.append("the newest row comes first, so the rows are read from the last")
         return iter(

@@ -1,6 +1,8 @@
 import pandas as pd
 import pytest
 
+from edgeagent.errors import InputError
+
 NOON = 1768478400
 RUN = "Unnamed: 0,ts,Flow [l/min],temp_in,temp_out,is_anomaly,changepoint,operator\n" + "".join(
     f"{row},{NOON + row},{row},{row}.5,0,{int(row == 2)},0,Ann\n" for row in range(4)
@@ -88,3 +90,28 @@ def test_published_data_reads_as_it_is(read, shared, pattern):
         assert table.channels == tuple(sensors)
         assert table.values == sensors.to_numpy().tolist()
         assert table.times == pd.to_datetime(frame.iloc[:, 0]).dt.as_unit("s").astype(int).tolist()
+
+
+@pytest.mark.parametrize(("good", "bad"), [("192", "0"), ("Good", "Bad")])
+def test_a_quality_column_speaks_for_its_sensor(read, good, bad):
+    found = read(f"flow,flow_quality,air,air quality\n2.5,{good},1.5,40\n0.0,{bad},1.5,41\n")
+    assert found.channels == ("flow", "air", "air quality")
+    assert found.values == [[2.5, 1.5, 40], [None, 1.5, 41]]
+
+
+def test_a_message_log_has_no_sensors_in_its_envelope(read):
+    line = '{"topic":"a","qos":0,"retain":0,"payloadlen":9,"payload":{"bar":3.5}}\n'
+    assert read(line * 3).channels == ("payload.bar",)
+
+
+def test_times_that_cannot_be_read_are_not_dropped_as_text(read):
+    text = "created_at,bar\n2027-01-13 00:00:00 CET,3.5\n2027-01-13 00:01:00 CET,3.6\n"
+    with pytest.raises(InputError, match="--time-format"):
+        read(text)
+    assert read(text, time_format="%Y-%m-%d %H:%M:%S CET", timezone="CET").times[0] == 1799794800
+
+
+def test_shuffled_rows_are_pointed_out(read):
+    rows = [f"2027-01-13 00:{row * 7 % 60:02}:00,3.5\n" for row in range(60)]
+    assert "step back" in read("time,bar\n" + "".join(rows)).notes
+    assert "step back" not in read("time,bar\n" + "".join(sorted(rows))).notes
