@@ -42,7 +42,7 @@ _WHOLE = _table(
     a_version="ver build schema updateavailable",
     liveness="online offline connected available availability alive isalive isonline isconnected "
     "reachable heartbeat keepalive lwt",
-    a_time="time elapsed createdat updatedat receivedat sentat publishedat reportedat measuredat",
+    a_time="time elapsed millis createdat updatedat receivedat sentat publishedat reportedat measuredat",
     device_housekeeping="ram mem memory heap freemem freeram freeheap sleep teleperiod",
     a_quality_flag="quality",
     a_checksum="mic",

@@ -21,6 +21,8 @@ SITEWISE_POINT = {"timestamp": {"timeInSeconds": 1767226400}, "value": {"boolean
     ("topic", "payload", "stream", "expected"),
     [
         ("temperature", "4", "temperature", {"value": 4}),
+        ("a/b", {"millis": 5000, "x": 1}, "a/b", {"x": 1}),
+        ("m", "temp=21.5 hum=40\ncpu load=1", "m/cpu", {"load": 1}),
         ("gate/state", "Closed", "gate", {"state": 0}),
         ("a/flow", "3.5 m3/h", "a", {"flow": 3.5}),
         ("a/dust", "12 µg/m³", "a", {"dust": 12}),

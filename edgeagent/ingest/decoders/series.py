@@ -35,7 +35,7 @@ class LineProtocol(Decoder):
     _VALUE = r'"(?:[^"\\]|\\.)*+"|[^ ,"]++'
     _FIELD = rf"{_NAME}=(?:{_VALUE})"
     _LINE = re.compile(
-        rf"((?:[^\\ ,]|\\.)++)((?:,{_NAME}={_NAME})*+) ++({_FIELD}(?:,{_FIELD})*+)(?: ++(-?[0-9]{{1,19}}))?"
+        rf"({_NAME})((?:,{_NAME}={_NAME})*+) ++({_FIELD}(?:,{_FIELD})*+)(?: ++(-?[0-9]{{1,19}}))?"
     )
     _TAGS = re.compile(rf",({_NAME})=({_NAME})")
     _FIELDS = re.compile(rf"({_NAME})=({_VALUE})")
