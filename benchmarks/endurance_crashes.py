@@ -13,10 +13,11 @@ from edgeagent.daemon.control import NotRunningError, ask
 from edgeagent.rows import Rows
 from edgeagent.store.database import reading
 from edgeagent.store.history import read_history
-from tests.simulation import calm, cut, detect, payloads
+from tests.simulation import calm, detect, payloads
 from tests.support import eventually
 
 STREAMS, ROWS_PER_SECOND, MOST_SECONDS_PER_ROUND = 6, 50, 20
+GROWTH = 1.3  # from each fault to the next, for one that recurs unchanged is learned as a mode
 CALM_ROWS, FAULT_ROWS, RECOVERY_ROWS = 400, 25, 60
 
 
@@ -57,7 +58,7 @@ def _plant(number: int, length: int, chance: random.Random) -> tuple[Rows, list[
     rows, starts = calm(length, number, f"plant/pump-{number}"), [CALM_ROWS]
     while starts[-1] < length:
         channel = chance.randrange(3)
-        size = chance.choice((-1, 1)) * chance.uniform(20, 60) * (0.2, 0.1, 0.01)[channel]
+        size = chance.choice((-1, 1)) * 20 * GROWTH ** len(starts) * (0.2, 0.1, 0.01)[channel]
         rows.values[starts[-1] : starts[-1] + FAULT_ROWS, channel] += size
         starts.append(starts[-1] + chance.randrange(200, 500))
     return rows, starts
@@ -72,9 +73,9 @@ def _feed(site: Site, plants: list[Rows], enough: Event) -> int:
     raise TimeoutError("the rounds outlasted the data")
 
 
-def _stored(site: Site, rows: Rows) -> list[float]:
+def _stored(site: Site, rows: Rows) -> Rows:
     with reading(site.state) as db:
-        return read_history(db, rows.stream).rows.times.tolist()
+        return read_history(db, rows.stream).rows
 
 
 def _commit(site: Site) -> bool:
@@ -86,15 +87,16 @@ def _commit(site: Site) -> bool:
 
 
 def _is_drained(site: Site, sent: int, plants: list[tuple[Rows, list[int]]]) -> bool:
-    return _commit(site) and all(rows.times[sent - 1] in _stored(site, rows) for rows, _ in plants)
+    return _commit(site) and all(rows.times[sent - 1] in _stored(site, rows).times for rows, _ in plants)
 
 
 def _audit(site: Site, plants: list[tuple[Rows, list[int]]], sent: int) -> dict[str, int]:
     heard = site.alerts()
     fired = {alert["id"]: alert for alert in heard if alert["state"] == "firing"}
     resolved = {alert["id"] for alert in heard if alert["state"] == "resolved"}
-    undisturbed = detect(*(cut(rows, 0, sent) for rows, _ in plants)).alerts
-    ids_per_fault, unresolved, relearned, lost, twice = [], 0, 0, 0, 0
+    # A broker's restart can change the order of rows, so the comparison takes them as they came.
+    undisturbed = detect(*(_stored(site, rows) for rows, _ in plants)).alerts
+    ids_per_fault, unresolved, relearned, lost, twice, disorder = [], 0, 0, 0, 0, 0
     for rows, starts in plants:
         for start in (start for start in starts if start + RECOVERY_ROWS < sent):
             during = {moment(stamp) for stamp in rows.times[start : start + FAULT_ROWS]}
@@ -105,13 +107,15 @@ def _audit(site: Site, plants: list[tuple[Rows, list[int]]], sent: int) -> dict[
             unresolved += len(ids - resolved)
         states = [state["state"] for state in site.heard(f"streams/{rows.stream}")]
         relearned += sum(before != "learning" == after for before, after in pairwise(states))
-        stored = _stored(site, rows)
+        stored = _stored(site, rows).times.tolist()
+        disorder += sum(before > after for before, after in pairwise(stored))
         lost, twice = lost + sent - len(set(stored)), twice + len(stored) - len(set(stored))
     return {
         "faults": len(ids_per_fault),
         "faults_with_one_id": ids_per_fault.count(1),
         "never_resolved": unresolved,
         "ids_unlike_an_undisturbed_run": len(fired.keys() ^ {alert.id for alert in undisturbed}),
+        "rows_out_of_order": disorder,
         "returns_to_learning": relearned,
         "rows_sent": sent * len(plants),
         "rows_lost": lost,

@@ -27,7 +27,8 @@ def load(folder: Path, qos: int = 0, protocol: int = 5, seconds: int = 120) -> d
             first = number * 20 % STREAMS
             for topic, payload in readings(range(first, first + 20), time.time(), random):
                 sent = site.send(topic, payload, qos)
-            sent.wait_for_publish()
+            if number % 200 == 0:  # or a slow broker would let the queue grow without bound
+                sent.wait_for_publish()
             time.sleep(max(began + number * 20 / PER_SECOND - time.monotonic(), 0))
         took = time.monotonic() - began
         status = site.await_status(received=slices * 20)
@@ -52,7 +53,7 @@ def idle(folder: Path, seconds: int = 30) -> dict[str, object]:
         return {
             "percent_of_a_core": round(100 * (_cpu(process) - cpu) / seconds, 2),
             "written_bytes": process.io_counters().write_bytes - written,
-            "connects_only_to_the_broker": peers == {site.broker.port},
+            "connected_to": sorted("the broker" if port == site.broker.port else str(port) for port in peers),
         }
 
 

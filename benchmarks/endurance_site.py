@@ -26,6 +26,7 @@ class Site(Listener):
         self.client.on_connect = lambda client, *_: client.subscribe("edgeagent/#", 1)
         self.client.on_subscribe = lambda *_: subscribed.append(True)
         self.client.on_message = lambda _, __, message: self.messages.append((message.topic, message.payload))
+        self.client.max_inflight_messages_set(0)
         self.client.reconnect_delay_set(0.1, 0.2)
         self.client.connect("127.0.0.1", broker.port)
         self.client.loop_start()

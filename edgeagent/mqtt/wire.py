@@ -31,6 +31,10 @@ class Wire(Client):
         self._buffer = bytearray()
         self._needed = self._skipping = 0
 
+    def loop(self, timeout: float = 1.0) -> MQTTErrorCode:
+        """Without the loopback connection through which paho lets other threads wake it."""
+        return self._loop(timeout)
+
     def acknowledge(self) -> None:
         head = bytes([PUBACK, 2])
         self._packet_queue(PUBACK, head + head.join(self.owed), 0, 1)

@@ -1,5 +1,8 @@
 """The link against mosquitto: sessions, subscriptions and refusals."""
 
+import gc
+from pathlib import Path
+
 import pytest
 from paho.mqtt import publish
 from paho.mqtt.client import MQTTv5
@@ -86,6 +89,18 @@ def test_a_property_that_paho_refuses_does_not_wedge_the_session(broker, filters
     publish.multiple([odd, {"topic": "plant/end", "qos": 1}], "127.0.0.1", broker.port, protocol=MQTTv5)
     assert "plant/odd" in topics_until(link, "plant/end")
     assert link.connections == 1
+
+
+def test_it_opens_one_socket_however_often_it_reconnects(broker):
+    def sockets():
+        return {path.name for path in Path("/proc/self/fd").iterdir() if "socket:" in str(path.resolve())}
+
+    gc.collect()
+    before, link = sockets(), connect(broker)
+    broker.stop()
+    broker.start()
+    eventually(lambda: link.poll(0.05) or link.connections == 2)
+    assert len(sockets() - before) == 1
 
 
 def test_a_refused_publish_comes_back_as_such(start_broker, tmp_path):
