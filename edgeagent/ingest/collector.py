@@ -26,6 +26,7 @@ class Sample:
     time: float | None  # epoch seconds; None for arrival; negative for seconds before arrival
     values: dict[str, float] = field(default_factory=dict)
     whole: bool = False  # a row by itself; otherwise it is gathered with its neighbours
+    member: str | None = None  # the stream that it came as, if that is joined into `stream`
 
 
 class Collector(Findings):

@@ -1,6 +1,7 @@
 """Learns from a stream's values whether it has an innocent reason to stop: no change, or nothing to do."""
 
 from collections.abc import Sequence
+from math import exp
 
 from msgspec import Struct
 
@@ -9,8 +10,17 @@ from edgeagent.ingest import names
 LOW, RISEN = 0.05, 0.25  # shares of a channel's peak
 LEAP = 4  # a peak this many times the last one makes all that went before low
 DIPS = 2  # a channel that has come back from low this often, reporting throughout, does not sleep there
+SETTLE = 120.0  # seconds over which a channel's level is averaged
+# Daylight goes slowly. It does not drop to a tenth of its level at once, unless that level was already
+# below DUSK of its best, or the readings are so far apart that they miss the evening.
+DROP, DUSK, EVENING = 0.1, 0.1, 9000.0
+LONGEST_DAY = 22 * 3600.0
 _SET_BY_HAND = frozenset({"setpoint", "set", "target", "sp"})
-_NEVER_RESTS = frozenset({"battery", "batt", "bat", "soc", "temp", "temperature"})
+# These may well sink slowly, as a pipe loses its pressure, but not because the sun has set.
+_NEVER_RESTS = frozenset(
+    {"battery", "batt", "bat", "soc", "temp", "temperature", "pressure", "bar", "psi", "level", "flow"}
+    | {"speed", "rpm", "torque", "vibration"}
+)
 
 
 class Channel(Struct, array_like=True, gc=False):
@@ -24,16 +34,24 @@ class Channel(Struct, array_like=True, gc=False):
     dipped: bool = False
     dips: int = 0
     sleeps: bool = False  # it has been low through a pause, and the stream came back
+    level: float = 0.0  # its recent average size
+    best: float = 0.0  # the highest level, which unlike the peak is no inrush or spike
+    up_for: float = 0.0  # seconds since it was last low
+    switched_off: bool = False  # it is low, and did not get there as daylight does
 
     def is_resting(self) -> bool:
-        """Like solar power at dusk: it was mostly up, and has come down to nothing."""
-        if not self.may_rest or self.two_valued or abs(self.last) > LOW * self.peak:
+        """Like solar power at dusk: it was mostly up, for no more than a day, and has faded to nothing."""
+        if not self.may_rest or self.two_valued or self.switched_off or abs(self.last) > LOW * self.peak:
             return False
         return self.sleeps or (self.dips < DIPS and self.highs > self.lows)
 
-    def take(self, value: float) -> None:
+    def take(self, value: float, gap: float, pull: float) -> None:
+        """`pull` is the share of the level that `gap` seconds replace."""
+        level = self.level = self.level + pull * (abs(self.last) - self.level)
         self.last = value
         size = abs(value)
+        if level > self.best and size > self.best:
+            self.best = min(level, size)
         if size > self.peak:
             if size > LEAP * self.peak:
                 self.lows, self.highs = self.lows + self.highs, 0
@@ -41,7 +59,14 @@ class Channel(Struct, array_like=True, gc=False):
         if size <= LOW * self.peak:
             self.lows += 1
             self.dipped = self.highs > 0
+            has_dropped = size < DROP * level and level > (DUSK + gap / EVENING) * self.best
+            self.switched_off |= has_dropped or self.up_for > LONGEST_DAY
+            self.up_for = 0.0
         else:
+            self.switched_off, self.up_for = (
+                False,
+                self.up_for + min(gap, 3600.0),
+            )  # not a night, nor an outage
             self.highs += 1
             if self.dipped and size > RISEN * self.peak:
                 self.dipped, self.dips = False, self.dips + 1
@@ -54,7 +79,8 @@ class Habits(Struct):
     repeats: float = 0.0
     weight: float = 0.0
 
-    def learn(self, channels: Sequence[str], values: Sequence[float]) -> None:
+    def learn(self, channels: Sequence[str], values: Sequence[float], gap: float) -> None:
+        pull = 1 - exp(-gap / SETTLE)
         switched = measured = repeated = False
         for name, value in zip(channels, values, strict=True):
             channel = self.channels.get(name) or self._add(name, value)
@@ -66,7 +92,7 @@ class Habits(Struct):
                 switched = True
             else:
                 measured = True
-            channel.take(value)
+            channel.take(value, gap, pull)
         self.events = 0.98 * self.events + (switched and not measured)
         self.repeats = 0.98 * self.repeats + repeated
         self.weight = 0.98 * self.weight + 1
@@ -90,5 +116,5 @@ class Habits(Struct):
     def _add(self, name: str, value: float) -> Channel:
         words = names.words(name)
         by_hand, may_rest = not _SET_BY_HAND.isdisjoint(words), _NEVER_RESTS.isdisjoint(words)
-        channel = self.channels[name] = Channel(value, abs(value), by_hand, may_rest)
+        channel = self.channels[name] = Channel(value, abs(value), by_hand, may_rest, level=abs(value))
         return channel

@@ -11,8 +11,8 @@ from edgeagent.ingest.rhythm import SHORTEST_SILENCE, Pauses, Rhythm
 OFFLINE_GRACE = 3.0  # seconds, for a device that only reconnects
 BAD_FOR = 60.0
 RECONNECT_GRACE = 60.0  # after our own link is back: the devices may have lost the broker too
-LONGEST_REST = 3 * 86_400.0
-GIVE_UP_CHANNEL = 86_400.0  # one dead channel must not hide a stream's later silence for ever
+LONGEST_REST = 86_400.0  # no night is longer
+GIVE_UP_CHANNEL = 86_400.0  # one dead channel or member must not hide a stream's later silence for ever
 
 
 class Health(Struct):
@@ -47,7 +47,7 @@ class Health(Struct):
                 self.habits.wake()
             else:
                 self.rhythm.learn(gap, rows)
-        self.habits.learn(*row)
+        self.habits.learn(*row, gap if gap < inf else 0.0)
         self.heard, self.stopped = now, False
         if not self.bad and self.offline_since is None:
             self.due = now + SHORTEST_SILENCE
@@ -119,8 +119,8 @@ class Health(Struct):
         ]
         if not lasting:
             return None
-        listed = ", ".join(name for _, name in sorted(lasting)[:3]) + ", ..." * (len(lasting) > 3)
-        return f"only bad or missing readings of {listed} for {duration(now - min(lasting)[0])}"
+        names = listed([name for _, name in sorted(lasting)])
+        return f"only bad or missing readings of {names} for {duration(now - min(lasting)[0])}"
 
     def _stopped(self, now: float, listening_since: float, known: bool) -> str | None:
         start = max(self.heard, listening_since)
@@ -141,6 +141,10 @@ class Health(Struct):
 
     def _slept(self, gap: float) -> bool:
         return gap > self.rhythm.patience() and self.habits.is_resting() and self.rhythm.is_regular()
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + ", ..." * (len(names) > 3)
 
 
 def duration(seconds: float) -> str:

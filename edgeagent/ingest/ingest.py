@@ -59,7 +59,7 @@ class Ingest:
         known_until = min(now, messages[-1][3] + CLOSING_MARGIN) if messages else now
         self._close_rows(known_until - CLOSING_MARGIN)
         for stream in shared.filled:
-            if stream.health.silent:
+            if stream.health.silent or stream.members:
                 roster.review(stream, known_until, connected)
         roster.make_round(known_until, connected)
         for name in shared.too_wide:
@@ -123,6 +123,8 @@ class Ingest:
             roster.started = now
             for stream in roster.streams.values():
                 stream.health.restart(now)
+                if stream.members:
+                    stream.members.restart(now)
         if not self._connected:
             roster.shared.listening_since = now
         self._connected = connected
@@ -209,6 +211,9 @@ class Ingest:
             for stream in roster.at(name, below):
                 roster.on_trial.pop(stream.name, None)  # a passer-by has no availability topic
                 stream.health.take_presence(online, arrival, retained)
+            machine = roster.streams.get(self._reader.joined(name)[0])
+            if machine and machine.members and (member := machine.members.by_name.get(name)):
+                member.health.take_presence(online, arrival, retained)
         for source, why, rebirth in found.unreadables:
             self._ledger.mark(source, why, arrival)
             if rebirth and self._may_ask and self._ledger.may_ask(rebirth[0], arrival):
@@ -219,7 +224,7 @@ class Ingest:
         wall = arrival + self._roster.shared.epoch_offset
         if len(samples) > 1:
             samples.sort(key=lambda sample: _absolute(sample.time, wall) or inf)
-        problems = [self._add(sample, wall, arrival, sample.stream in found.declared) for sample in samples]
+        problems = [self._add(sample, wall, arrival, found.declared) for sample in samples]
         if None not in problems:
             if FULL in problems:
                 self._ledger.reject(topic, FULL, arrival)
@@ -230,7 +235,7 @@ class Ingest:
         else:
             self._reader.plan(route, topic)
 
-    def _add(self, sample: Sample, wall: float, arrival: float, declared: bool) -> str | None:
+    def _add(self, sample: Sample, wall: float, arrival: float, declared: list[str]) -> str | None:
         """Why the sample was not taken, if so."""
         name, roster = sample.stream, self._roster
         shape, values = shape_of(tuple(sample.values)), tuple(sample.values.values())
@@ -239,10 +244,12 @@ class Ingest:
             problem = None if stream.add(*held) else REDELIVERED
         else:
             # A hard limit has to hold from the first reading, so such a stream does not wait.
-            vouched = declared or self._reader.book.for_stream(name).limits_any(shape.names)
+            vouched = name in declared or self._reader.book.for_stream(name).limits_any(shape.names)
             problem = None if roster.welcome(name, held, vouched) else FULL
-        if declared and name in roster.streams:
-            roster.streams[name].health.on_change = True
+        if stream := roster.streams.get(name):
+            stream.health.on_change |= name in declared
+            if sample.member:
+                stream.enrol(sample.member, shape.names).on_change |= sample.member in declared
         return problem
 
     def _take_failures(self, topic: str, found: Collector, arrival: float) -> None:

@@ -128,4 +128,5 @@ class Reader:
         if not self.book.for_stream(sample.stream).join:
             return sample
         stream, prefix = self.joined(sample.stream)
-        return Sample(stream, sample.time, {prefix + name: value for name, value in sample.values.items()})
+        values = {prefix + name: value for name, value in sample.values.items()}
+        return Sample(stream, sample.time, values, member=sample.stream)

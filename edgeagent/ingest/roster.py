@@ -70,6 +70,8 @@ class Roster:
             return
         known = self.established(stream.name) and not (stream.name in self.on_trial and self._is_crowded())
         cause = health.trouble(now, self.shared.listening_since, stream.channels, known)
+        if stream.members and not cause:
+            cause = stream.members.trouble(self.shared.listening_since)
         if bool(cause) != health.silent and (known or not cause):
             health.silent = bool(cause)
             wall = now + self.shared.epoch_offset

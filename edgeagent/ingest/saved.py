@@ -7,12 +7,13 @@ import msgspec
 
 from edgeagent.api import Decoder
 from edgeagent.ingest.health import Health
+from edgeagent.ingest.members import Members
 from edgeagent.ingest.roster import Roster
 from edgeagent.ingest.stream import FINGERPRINTS
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2
 
 
 class SavedStream(msgspec.Struct, array_like=True):
@@ -20,6 +21,7 @@ class SavedStream(msgspec.Struct, array_like=True):
     announced: bool | None
     channels: tuple[str, ...]
     health: Health
+    members: Members | None
     count: int
     beats: int
     fingerprints: bytes
@@ -37,6 +39,7 @@ def save(roster: Roster, decoders: list[Decoder]) -> bytes:
             roster.on_trial.get(name),
             stream.channels,
             stream.health,
+            stream.members,
             stream.count,
             stream.beats,
             stream.fingerprints[-FINGERPRINTS:].tobytes(),
@@ -67,7 +70,7 @@ def restore(saved: bytes, roster: Roster, decoders: list[Decoder]) -> None:
         stream = roster.enter(entry.name, entry.announced)
         stream.widen(entry.channels)
         stream.health, stream.count, stream.beats = entry.health, entry.count, entry.beats
-        stream.count_at_beat, stream.newest = entry.count, inf
+        stream.members, stream.count_at_beat, stream.newest = entry.members, entry.count, inf
         stream.fingerprints.frombytes(entry.fingerprints)
     for decoder in decoders:
         try:

@@ -13,6 +13,7 @@ from edgeagent.ingest import limits
 from edgeagent.ingest.clock import IN_STEP, Clock
 from edgeagent.ingest.gather import MOST_BEHIND, Behind, OpenRow
 from edgeagent.ingest.health import Health
+from edgeagent.ingest.members import Members
 from edgeagent.ingest.rhythm import BEAT
 from edgeagent.ingest.shape import Shape, shape_of
 from edgeagent.rows import Rows
@@ -43,6 +44,7 @@ class Stream:
     columns: dict[str, int] = field(default_factory=dict)
     clock: Clock = field(default_factory=Clock)
     health: Health = field(default_factory=Health)
+    members: Members | None = None  # of a join
     count: int = 0  # rows so far
     beats: int = 0
     count_at_beat: int = 0
@@ -62,6 +64,8 @@ class Stream:
         health, names = self.health, shape.names
         if health.bad or health.offline_since is not None:  # a rebirth may restate an old reading
             health.take_good(names, arrival)
+        if self.members:
+            self.members.hear((names, values), arrival, self.shared.listening_since, health)
         if time is not None:
             packed = shape.pack(*values)
             fingerprint, known = crc32(packed, shape.seed) ^ hash(time), self.fingerprints
@@ -86,6 +90,12 @@ class Stream:
         else:
             self._gather(names, values, time, arrival)
         return True
+
+    def enrol(self, member: str, channels: tuple[str, ...]) -> Health:
+        """Note that these channels come from a member of a join. Returns that member's health."""
+        self.members = self.members or Members()
+        has_room = len(self.members.owners) < limits.CHANNELS
+        return self.members.enrol(member, channels[: limits.CHANNELS]) if has_room else Health()
 
     def fail(self, channel: str, flagged: bool, arrival: float) -> None:
         """Take a bad or missing reading. It says nothing of a channel that has never had a good one."""

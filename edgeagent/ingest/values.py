@@ -6,7 +6,9 @@ from math import nan
 
 EARLIEST = 946_684_800.0  # 2000; before it, a clock was never set or counts from boot
 LATEST = 7_258_118_400.0  # 2200
+_EPOCH_UNITS = [(unit, int(EARLIEST * unit), int(LATEST * unit)) for unit in (1, 1e3, 1e6, 1e9)]
 
+_NUMERIC = (float, int)
 _NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _UNIT = r"(?:°\s|deg\s)?(?:[^\W\d_]|[°%‰/\"'])(?:[^\s\d:;,=_-]|[23]|-[123]){0,11}"
 _MEASURE = re.compile(rf"({_NUMBER})\s?(?:{_UNIT})?")
@@ -22,7 +24,7 @@ _BAD_QUALITIES = ("bad", "uncertain", "stale", "invalid", "error", "fault", "fal
 
 def number(sent: object) -> float | None:
     """The value as a float, which is not finite for a failed reading; None for what is no number at all."""
-    if isinstance(sent, (float, int)):
+    if isinstance(sent, _NUMERIC):
         try:
             return float(sent)
         except OverflowError:
@@ -40,10 +42,10 @@ def epoch(sent: object, zone: tzinfo | None = None) -> float | None:
     """Epoch seconds, or None where arrival time has to do. `zone` is for text that names none."""
     if isinstance(sent, str):
         return _from_text(sent, zone)
-    if isinstance(sent, (float, int)):
-        for per_second in (1, 1e3, 1e6, 1e9):
-            if sent < LATEST * per_second:
-                return sent / per_second if sent >= EARLIEST * per_second else None
+    if isinstance(sent, _NUMERIC):
+        for per_second, earliest, latest in _EPOCH_UNITS:
+            if sent < latest:
+                return sent / per_second if sent >= earliest else None
     return None
 
 

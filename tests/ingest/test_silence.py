@@ -75,6 +75,76 @@ def test_solar_power_may_sleep_at_night_but_not_at_noon():
     assert bench.changes == [True]
 
 
+@pytest.mark.parametrize("every", [60, 900, 1800])
+@pytest.mark.parametrize("seed", range(3))
+def test_solar_power_under_clouds_sleeps_too(every, seed):
+    bench, chance, cloud = Bench(), random.Random(seed), 1
+    for day, weather in enumerate([1, 0.15, 0.6, 1]):
+        for second in range(0, 10 * HOUR + 1, every):
+            cloud = chance.choice([0.2, 0.5, 1]) if chance.random() < every / 900 else cloud
+            power = round(4000 * weather * cloud * math.sin(math.pi * second / (10 * HOUR)))
+            bench.send(day * DAY + second, "roof", {"watts": power})
+        bench.wait(14 * HOUR - 60)
+    assert bench.liveness == []
+    bench.wait(11 * HOUR)
+    assert bench.changes == [True]
+
+
+@pytest.mark.parametrize(
+    ("hours", "every", "ramp", "idle"),
+    [(1, 10, 0, 10), (1, 10, 0, HOUR), (1, 10, 300, 10), (8, 900, 0, 900), (30, 60, 2 * HOUR, 60)],
+    ids=["at once", "idle first", "soft stop", "slow reports", "slowly, but up for longer than a day"],
+)
+def test_a_pump_that_stops_and_then_loses_its_link_is_silent(hours, every, ramp, idle):
+    bench, chance, stop = Bench(), random.Random(0), hours * HOUR
+    for at in range(0, stop + ramp + idle + 1, every):
+        load = min(max((stop + ramp - at) / (ramp or 1), 0), 1)
+        inrush, leak = 1 + 6 * (at == every), math.exp(min(stop - at, 0) / 1000)
+        bench.send(at, "pump", {"amps": load * inrush * chance.gauss(12, 0.3), "pressure": 4 * leak})
+    bench.wait(7 * every + 2)
+    assert bench.changes == [True]
+
+
+PRESS = {"streams": {"press/+": {"join": "press"}}}
+
+
+def run_press(bench, seconds, **periods):
+    start = math.ceil(bench.now / 10) * 10
+    for at in range(start + 10, start + seconds + 1, 10):
+        for member in (member for member, period in periods.items() if at % period == 0):
+            bench.send(at, f"press/{member}", {"a": 20 + math.sin(at)})
+    return bench
+
+
+def test_one_member_of_a_join_that_stops_is_named_even_after_a_restart():
+    bench = run_press(Bench(**PRESS), HOUR, oil=10, motor=10, meter=300)
+    run_press(bench, 80, motor=10, meter=300)
+    assert [change.cause for change in bench.liveness] == [
+        "press/oil: no reading for 60 s; usually one every 10 s"
+    ]
+    bench = run_press(Bench(bench.ingest.save(), **PRESS), 600, motor=10, meter=300)
+    assert bench.liveness == []
+    assert run_press(bench, 20, oil=10, motor=10).changes == [False]
+
+
+def test_a_join_that_stops_whole_is_one_silence_and_its_members_keep_their_rhythm():
+    bench = run_press(Bench(**PRESS), HOUR, oil=10, motor=10, meter=300)
+    bench.wait(2 * HOUR + 10)
+    run_press(bench, 600, oil=10, motor=10, meter=300)
+    assert bench.changes == [True, False]
+    assert run_press(bench, 80, motor=10, meter=300).changes == [True, False, True]
+
+
+def test_a_member_that_reports_on_change_is_silent_only_when_offline():
+    bench = Bench(**PRESS)
+    for step in range(20):
+        run_press(bench, 30, motor=10).send(bench.now, "press/door", {"contact": step % 2 == 0})
+    assert run_press(bench, HOUR, motor=10).liveness == []
+    bench.send(bench.now, "press/door/availability", "offline")
+    (change,) = run_press(bench, 20, motor=10).liveness
+    assert change.cause == "press/door: the device is reported offline"
+
+
 def test_a_spike_does_not_make_normal_values_look_like_rest():
     bench = report(Bench(), 100)
     bench.send(bench.now + 10, "m", {"a": 9000, "b": 5})

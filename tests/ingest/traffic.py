@@ -30,8 +30,8 @@ def readings(topic, payload, **settings):
     return {(reading.stream, reading.channel): reading.value for reading in found}
 
 
-def sparkplug(*metrics, at=0):
-    return Payload(timestamp=int((EPOCH + at) * 1000), metrics=metrics).SerializeToString()
+def sparkplug(*metrics, at=0, seq=None):
+    return Payload(timestamp=int((EPOCH + at) * 1000), metrics=metrics, seq=seq).SerializeToString()
 
 
 class Bench:
