@@ -19,7 +19,7 @@ from edgeagent.engine.stream import Stream
 from edgeagent.feedback.hush import Hush
 from edgeagent.ingest import Ingest, Liveness, Message
 from edgeagent.ingest.harvest import Harvest
-from edgeagent.ingest.ingest import REDELIVERED
+from edgeagent.ingest.intake import REDELIVERED
 from edgeagent.mqtt.topics import Publication, Topics
 from edgeagent.rollout.lineup import Lineup
 from edgeagent.rows import Rows

@@ -10,6 +10,7 @@ from edgeagent.ingest import names
 LOW, RISEN = 0.05, 0.25  # shares of a channel's peak
 LEAP = 4  # a peak this many times the last one makes all that went before low
 DIPS = 2  # a channel that has come back from low this often, reporting throughout, does not sleep there
+LOOK = 25.0  # least seconds between looks at how high each channel is, which would cost fast streams dear
 SETTLE = 120.0  # seconds over which a channel's level is averaged
 # Daylight goes slowly. It does not drop to a tenth of its level at once, unless that level was already
 # below DUSK of its best, or the readings are so far apart that they miss the evening.
@@ -34,6 +35,7 @@ class Channel(Struct, array_like=True, gc=False):
     dipped: bool = False
     dips: int = 0
     sleeps: bool = False  # it has been low through a pause, and the stream came back
+    size: float = 0.0  # at the last look
     level: float = 0.0  # its recent average size
     best: float = 0.0  # the highest level, which unlike the peak is no inrush or spike
     up_for: float = 0.0  # seconds since it was last low
@@ -41,15 +43,15 @@ class Channel(Struct, array_like=True, gc=False):
 
     def is_resting(self) -> bool:
         """Like solar power at dusk: it was mostly up, for no more than a day, and has faded to nothing."""
-        if not self.may_rest or self.two_valued or self.switched_off or abs(self.last) > LOW * self.peak:
+        is_low = max(abs(self.last), self.size) <= LOW * self.peak
+        if not (self.may_rest and is_low) or self.two_valued or self.switched_off:
             return False
         return self.sleeps or (self.dips < DIPS and self.highs > self.lows)
 
-    def take(self, value: float, gap: float, pull: float) -> None:
+    def look(self, gap: float, pull: float) -> None:
         """`pull` is the share of the level that `gap` seconds replace."""
-        level = self.level = self.level + pull * (abs(self.last) - self.level)
-        self.last = value
-        size = abs(value)
+        level = self.level = self.level + pull * (self.size - self.level)
+        size = self.size = abs(self.last)
         if level > self.best and size > self.best:
             self.best = min(level, size)
         if size > self.peak:
@@ -78,12 +80,12 @@ class Habits(Struct):
     events: float = 0.0
     repeats: float = 0.0
     weight: float = 0.0
+    unseen: float = 0.0  # seconds since the last look
 
     def learn(self, channels: Sequence[str], values: Sequence[float], gap: float) -> None:
-        pull = 1 - exp(-gap / SETTLE)
-        switched = measured = repeated = False
+        known, switched, measured, repeated = self.channels, False, False, False
         for name, value in zip(channels, values, strict=True):
-            channel = self.channels.get(name) or self._add(name, value)
+            channel = known.get(name) or self._add(name, value)
             if channel.two_valued and value != 0 and value != 1:
                 channel.two_valued = False
             if value == channel.last:
@@ -92,7 +94,13 @@ class Habits(Struct):
                 switched = True
             else:
                 measured = True
-            channel.take(value, gap, pull)
+            channel.last = value
+        self.unseen += gap
+        if self.unseen >= LOOK:
+            gap, self.unseen, pull = self.unseen, 0.0, 1 - exp(-self.unseen / SETTLE)
+            for channel in known.values():
+                if channel.may_rest:
+                    channel.look(gap, pull)
         self.events = 0.98 * self.events + (switched and not measured)
         self.repeats = 0.98 * self.repeats + repeated
         self.weight = 0.98 * self.weight + 1
@@ -116,5 +124,6 @@ class Habits(Struct):
     def _add(self, name: str, value: float) -> Channel:
         words = names.words(name)
         by_hand, may_rest = not _SET_BY_HAND.isdisjoint(words), _NEVER_RESTS.isdisjoint(words)
-        channel = self.channels[name] = Channel(value, abs(value), by_hand, may_rest, level=abs(value))
+        size = abs(value)
+        channel = self.channels[name] = Channel(value, size, by_hand, may_rest, size=size, level=size)
         return channel

@@ -155,7 +155,8 @@ class Sparkplug(Decoder):
                 value = None if metric.is_null or not field else getattr(metric, field)
                 if value and (bit := births.sign_bit(datatype, field)):
                     value = births.signed(value, bit)
-                found.reading(stream, name, value, when, births.is_good(metric))
+                good = not metric.HasField("properties") or births.is_good(metric)
+                found.reading(stream, name, value, when, good)
         return named
 
 

@@ -85,8 +85,6 @@ def signed(value: int, bit: int) -> int:
 
 
 def is_good(metric: Any) -> bool:
-    if not metric.HasField("properties"):
-        return True
     for key, value in zip(metric.properties.keys, metric.properties.values, strict=False):
         if key == "Quality" and (field := value.WhichOneof("value")):
             return bool(getattr(value, field) == _GOOD)

@@ -17,6 +17,7 @@ from edgeagent.ingest.values import EARLIEST, epoch
 
 # Its channel (empty if left out), value field, sign bit, and the size from which a value needs a closer look.
 Step = tuple[str, str, int, float]
+_PROPERTIES_TAG = 9 << 3 | 2  # without this byte, no metric need be asked for its quality
 
 
 @dataclass(slots=True)
@@ -35,7 +36,7 @@ class Plan:
             return None
         try:
             payload = Payload.FromString(sent)
-            samples = self._sort(payload)
+            samples = self._sort(payload, _PROPERTIES_TAG in sent)
         except (DecodeError, KeyError):
             return None
         if not samples or len(samples) > limits.SAMPLES:
@@ -45,10 +46,10 @@ class Plan:
             return list(samples.items())
         return sorted(samples.items(), key=lambda sample: sample[0] or inf)
 
-    def _sort(self, payload: Any) -> dict[float | None, dict[str, float]] | None:
+    def _sort(self, payload: Any, may_have_quality: bool) -> dict[float | None, dict[str, float]] | None:
         steps, last_stamp = self.steps, -1
         samples: dict[float | None, dict[str, float]] = {}
-        for metric in payload.metrics[:]:  # a slice is made in one call, which halves the cost of the loop
+        for metric in payload.metrics[:]:  # a slice is made in one call, and is quicker to loop over
             key = metric.name or metric.alias
             channel, value_field, sign_bit, bound = steps.get(key) or self._learn(key, metric)
             if not channel:
@@ -57,7 +58,7 @@ class Plan:
             # A field that was not sent reads as 0.
             if metric.is_null or not (value or metric.HasField(value_field)):
                 return None
-            if metric.HasField("properties") and not births.is_good(metric):
+            if may_have_quality and metric.HasField("properties") and not births.is_good(metric):
                 return None
             if sign_bit:
                 value = births.signed(value, sign_bit)
