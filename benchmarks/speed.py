@@ -5,7 +5,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from benchmarks import commands, shapes, sizing
+from benchmarks import commands, page, shapes, sizing
 from benchmarks.common import make_bundle, markdown, series
 from benchmarks.load import CHANNELS, Load, readings
 from benchmarks.subscriber import Cost, agent, measure, peer
@@ -57,6 +57,7 @@ def standard_load(names: list[str], seconds: float) -> None:
 
 
 SECTIONS = {
+    "page": page.main,
     "shapes": shapes.main,
     "detect": commands.detect,
     "train": commands.train,

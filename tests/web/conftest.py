@@ -1,5 +1,6 @@
 import http.client
 import json
+from functools import cached_property
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -28,7 +29,7 @@ class Gateway:
         self.agent, self._sent = self._start(*arguments), 0
         self.listener.await_status(state="online")
 
-    @property
+    @cached_property
     def link(self):
         return ask(self.folder, "web")["links"][0]
 

@@ -54,7 +54,7 @@ function facts(stream) {
     "p.tally",
     h(`span.state.${stream.state}`, stream.state + until),
     stream.progress < 1 && h("span", learning(stream)),
-    h("span", format.plural(stream.channels, "channel")),
+    stream.channels > 0 && h("span", format.plural(stream.channels, "channel")),
     h("span", `detector ${stream.detector}`),
   );
 }
