@@ -57,9 +57,7 @@ def _crowd(asks: int = 20) -> None:
             return (own.cpu_seconds() - cpu) / asks
 
         view = cost("view overview", search="", streams=50, alerts=8)
-        print(
-            f"One overview of {own.statuses[-1]['streams']} streams: {1000 * view:.0f} ms of CPU, with its turn."
-        )
+        print(f"One overview of {own.statuses[-1]['streams']} streams: {1000 * view:.0f} ms of CPU.")
 
 
 if __name__ == "__main__":
