@@ -11,9 +11,7 @@ from edgeagent.errors import InputError
 from edgeagent.models.archive import Archive, read_archive
 from edgeagent.models.served import serve
 from edgeagent.registry import DEFAULT_DETECTOR, detector_named
-from edgeagent.settings import ANOTHER_DETECTOR, Settings, StreamSettings, convert
-
-READING_KEYS = {"include": (), "ignore": (), "time_field": None, "timezone": None, "join": None}
+from edgeagent.settings import ANOTHER_DETECTOR, READING_KEYS, Settings, StreamSettings, convert
 
 
 def build_engine(settings: Settings) -> Engine:

@@ -146,6 +146,14 @@ class Settings(StreamSettings, frozen=True):
 
 # Choosing a detector or model drops the choice, and the options, that it overrides.
 ANOTHER_DETECTOR: dict[str, Any] = {"detector": "auto", "model": None, "options": {}}
+# The stream settings that bear on reading and not on judging, with their defaults.
+READING_KEYS: dict[str, Any] = {
+    "include": (),
+    "ignore": (),
+    "time_field": None,
+    "timezone": None,
+    "join": None,
+}
 PATH_KEYS = ("model", "state_dir", "password_file", "ca_file", "cert_file", "key_file", "url_file")
 
 

@@ -28,13 +28,12 @@ def detect(
     """
     from edgeagent.offline.detect import FileRun
     from edgeagent.offline.scores import scores_file
-    from edgeagent.offline.settings import for_files
     from edgeagent.settings import load_settings
 
-    run = FileRun(for_files(load_settings(config, **judging), files), reading)
+    run = FileRun(files, load_settings(config, **judging), reading)
     inputs = [*files, *(str(path) for path in (config, judging["model"]) if path)]
     with scores_file(scores, inputs) as write_scores:
-        for chunk in run.score(files):
+        for chunk in run.score():
             for alert in chunk.alerts:
                 print(alert.to_json().decode() if as_json else alert.to_line())
             write_scores(chunk)

@@ -24,6 +24,7 @@ from edgeagent.mqtt.topics import Publication, Topics
 from edgeagent.rollout.lineup import Lineup
 from edgeagent.rows import Rows
 from edgeagent.settings import Settings
+from edgeagent.unused import Unused
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ class Pipeline:
         self.incidents = Incidents(self.engine.watch_of)
         self.notebook = self.engine.notebook = Notebook()
         self.hush = Hush(self.notebook)
-        self._repeats = Repeats()
+        self._repeats, self._unused = Repeats(), Unused(settings)
         self.received = self._scored = self._ignored = self._rejected = 0
         self._causes: Counter[str] = Counter()
         self._states: dict[str, dict[str, Any]] = {}  # as last published
@@ -127,6 +128,7 @@ class Pipeline:
             "streams": len(self.engine.streams),
             "causes": dict((self.ingest.causes + self._causes).most_common(MOST_LISTED)),
             "set_aside": dict(islice(self.engine.demoted.items(), MOST_LISTED)),
+            "unused_settings": self._unused.notes()[:MOST_LISTED],
             "unreadable": self.ingest.unreadable()[:MOST_LISTED],
         }
 
@@ -159,6 +161,7 @@ class Pipeline:
             if (shown or self.ingest.established(name)) and (state := self._state_of(stream)) != shown:
                 if stream.problem and stream.problem != (shown or {}).get("problem"):
                     log.error("%s: %s", name, stream.problem)
+                self._unused.see(name, stream.channels)
                 self._states[name] = state
                 yield self._state_message(name)
 

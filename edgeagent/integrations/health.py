@@ -75,6 +75,8 @@ def _figures(health: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Messages", f"{_counts(counts)}; {health['scored']:,} rows scored"
     for cause, count in list(health["causes"].items())[:MOST_CAUSES]:
         yield "Left out", f"{count:,}: {cause}"
+    for note in health["unused_settings"]:
+        yield "Unused", note
     yield "Alerts", _counts({key: health[key] for key in ("firing", "unsent")})
     for name, sink in health["sinks"].items():
         yield "Sink", f"{name}: {_counts({key: sink[key] for key in ('sent', 'waiting', 'dropped')})}"

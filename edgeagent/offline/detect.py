@@ -12,8 +12,10 @@ from edgeagent.errors import InputError
 from edgeagent.files import Piece, ReadOptions, open_table
 from edgeagent.models.pace import Pace
 from edgeagent.offline.settings import reading_for
+from edgeagent.offline.settings import for_files
 from edgeagent.plan import build_engine
-from edgeagent.settings import Settings, limit_of
+from edgeagent.settings import Settings
+from edgeagent.unused import Unused
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +31,10 @@ class Chunk(NamedTuple):
 
 
 class FileRun:
-    def __init__(self, settings: Settings, reading: ReadOptions) -> None:
-        self._settings, self._reading = settings, reading
-        self._engine = build_engine(settings)
+    def __init__(self, paths: Sequence[str], settings: Settings, reading: ReadOptions) -> None:
+        self._paths, self._settings, self._reading = dict.fromkeys(paths), for_files(settings, paths), reading
+        self._unused = Unused(settings)
+        self._engine = build_engine(self._settings)
         self._coach = FileCoach(self._engine, settings.device)
         self._incidents = Incidents(self._engine.watch_of)
         self._pace = Pace(self._engine.profile_of)
@@ -39,10 +42,10 @@ class FileRun:
         self.rows = self.rows_scored = self.exit_status = 0
         self.alert_ids: set[str] = set()
 
-    def score(self, paths: Sequence[str]) -> Iterator[Chunk]:
+    def score(self) -> Iterator[Chunk]:
         waiting: list[list[Piece]] = []
         cells = 0
-        for pieces in self._read(paths):
+        for pieces in self._read():
             waiting.append(pieces)
             cells += sum(piece.rows.values.size for piece in pieces)
             if cells >= BATCH_CELLS:
@@ -50,10 +53,10 @@ class FileRun:
                 waiting, cells = [], 0
         yield from self._feed(waiting)
         self._report_unscored()
-        self._report_idle_limits()
+        self._report_unused_settings()
 
-    def _read(self, paths: Sequence[str]) -> Iterator[list[Piece]]:
-        for path in dict.fromkeys(paths):
+    def _read(self) -> Iterator[list[Piece]]:
+        for path in self._paths:
             try:
                 table = open_table(path, reading_for(path, self._settings, self._reading))
                 for pieces in table:
@@ -94,14 +97,13 @@ class FileRun:
                     "%s: nothing was scored: %d rows, and the warm-up takes %d", stream.name, rows, needed
                 )
 
-    def _report_idle_limits(self) -> None:
-        used: dict[str, bool] = {}
-        for stream in self._engine.streams.values():
-            for key, limit in stream.profile.limits.items():
-                used[key] = used.get(key) or any(limit_of(name, {key: limit}) for name in stream.channels)
-        for key in used:
-            if not used[key]:
-                log.warning('the limit of "%s" matches no channel, so it was not checked', key)
+    def _report_unused_settings(self) -> None:
+        for name, stream in self._engine.streams.items():
+            self._unused.see(name, stream.channels)
+            for path in () if name in self._paths else self._paths:
+                self._unused.see(name.removeprefix(f"{path}/"), stream.channels)
+        for note in self._unused.notes():
+            log.warning("%s", note)
 
 
 def log_notes(path: str, notes: list[str]) -> None:
