@@ -11,8 +11,7 @@ from edgeagent.engine import Scored
 from edgeagent.errors import InputError
 from edgeagent.files import Piece, ReadOptions, open_table
 from edgeagent.models.pace import Pace
-from edgeagent.offline.settings import reading_for
-from edgeagent.offline.settings import for_files
+from edgeagent.offline.settings import for_files, reading_for
 from edgeagent.plan import build_engine
 from edgeagent.settings import Settings
 from edgeagent.unused import Unused
