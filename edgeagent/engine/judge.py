@@ -34,7 +34,7 @@ class Judge:
         self._limits = profile.limits
         self._scorer, self._history = scorer, history
         self.bank = Bank(_start, width)
-        self._excuses = notebook and excuses.Excuses(notebook, scorer, history, self.bank)
+        self._excuses = excuses.Excuses(notebook, scorer, history, self.bank) if notebook else None
 
     def set_limits(self, stream: Stream) -> None:
         for column, name in enumerate(stream.channels):
