@@ -18,6 +18,7 @@ from edgeagent.models.dataset import Series
 FAULTY_STREAMS = 20
 PERIOD = STREAMS / RATE
 ROWS_PER_SEND = 100
+PLAIN = ("--set", "update=false")  # as on a gateway without PyTorch
 
 
 def faulty_json(stream: int, stamp: float, values: list[float]) -> list[tuple[str, bytes]]:
@@ -26,7 +27,9 @@ def faulty_json(stream: int, stamp: float, values: list[float]) -> list[tuple[st
 
 def write_bundle(path: Path, seed: int) -> Path:
     rows = series("machine", readings(2000, CHANNELS, seed)).rows
-    make_bundle("tta", Series(rows._replace(times=START + PERIOD * rows.times, timed=True)), {}).write(path)
+    make_bundle(
+        "tta", Series(rows._replace(times=START + PERIOD * rows.times, timed=True)), {"epochs": 10}
+    ).write(path)
     return path
 
 
@@ -56,15 +59,13 @@ def main() -> None:
     parser.add_argument("--qos", type=int, choices=[0, 1], default=0)
     qos = parser.parse_args().qos
     calm, faulty = Load(qos=qos), Load(qos=qos, encode=faulty_json)
-    messages, done, sent = faulty.messages(WARM_ROWS, 3000), Event(), 0
+    messages, done, sent = faulty.messages(WARM_ROWS, 1500), Event(), 0
     with tempfile.TemporaryDirectory() as name:
         old, new = (write_bundle(Path(name, f"{seed}.bundle"), seed) for seed in (0, 1))
-        with rig(agent("--model", old, "--web", "off")) as own, ThreadPoolExecutor(1) as pool:
+        with rig(agent("--model", old, "--web", "off", *PLAIN)) as own, ThreadPoolExecutor(1) as pool:
             own.send(calm.messages(0, WARM_ROWS), calm)
             before = own.statuses[-1]
-            orders = pool.submit(
-                give_orders, own, [["deploy", new, "--shadow"], ["promote"], ["rollback"]], done
-            )
+            orders = pool.submit(give_orders, own, [["deploy", new, *PLAIN], ["rollback"]], done)
             while not done.is_set() and (part := messages[sent : sent + ROWS_PER_SEND * STREAMS]):
                 own.publisher.send(part, RATE, qos)
                 sent += len(part)
