@@ -164,7 +164,7 @@ def detection(arguments):
             (suite, name): [
                 pool.map(
                     partial(measure, arguments.data, arguments.device, suite, name, seed),
-                    range(len(transfers(arguments.data, suite))),
+                    range(0, len(transfers(arguments.data, suite)), arguments.every),
                 )
                 for seed in SEEDS[: 1 if name in UNSEEDED else arguments.seeds]
             ]
@@ -220,6 +220,7 @@ def main():
         "--settings", nargs="+", choices=[*SETTINGS, *RIVALS, *TRIVIAL], help="only these rows"
     )
     options.add_argument("--seeds", type=int, choices=range(1, len(SEEDS) + 1), default=len(SEEDS))
+    options.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth target only")
     options.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="for training")
     options.add_argument("--jobs", type=int, default=1, help="models to train at once")
     options.add_argument("--cost", action="store_true", help="measure CPU time instead")

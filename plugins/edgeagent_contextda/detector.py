@@ -9,6 +9,8 @@ from edgeagent_contextda.options import ContexTDAOptions
 from edgeagent_contextda.scores import combine, fault_probability
 from edgeagent_contextda.views import LEAD, Frame
 
+MARGINS = (1.5, 3.0)  # from 6,400 training rows on, and up to 400
+
 
 def follow(first: NDArray[np.intp], successors: NDArray[np.intp]) -> NDArray[np.intp]:
     """Each stream's choice at every row and after the last, (S, T + 1).
@@ -40,7 +42,10 @@ class ContexTDA(Detector):
         self.context = LEAD + options.window - 1
         # The relative error is logarithmic. Squared, a gross fault again lies far enough above the
         # threshold for its alert to be held and escalated.
-        self.power, self.margin = (2, 3.0) if options.relative else (1, 1.5)
+        self.power = 2 if options.relative else 1
+        if options.relative:
+            # The highest scores of a short history say little; those of a long one are high already.
+            self.margin = float(np.clip(1 + 40 / np.sqrt(model.arrays["history"]), *MARGINS))
         self.lengths = np.array(options.lengths)
         self.frame = Frame(model.arrays["drifts"], model.arrays["scales"])
 

@@ -17,7 +17,7 @@ from edgeagent_contextda.views import Frame
 
 PAIRS = 64
 SUMMARY_WINDOWS = 4000  # of each source, for what the bundle remembers of it
-SERVED_ARRAYS = ("drifts", "scales", "allowance")
+SERVED_ARRAYS = ("drifts", "scales", "allowance", "history")
 
 
 def _served(networks: Networks, policy: Policy) -> nn.ModuleDict:
@@ -60,7 +60,8 @@ class ContexTDATrainer:
         allowance = self._stand_in_for(sources, sampler)
         served = _served(networks, sampler.policy).state_dict()
         weights = {name: array.cpu().numpy() for name, array in served.items()}
-        return weights | {"drifts": frame.drifts, "scales": frame.scales, "allowance": np.array(allowance)}
+        measured = (frame.drifts, frame.scales, np.array(allowance), np.array(len(rows)))
+        return weights | dict(zip(SERVED_ARRAYS, measured, strict=True))
 
     @torch.no_grad()
     def _stand_in_for(self, sources: Sequence[Machine], sampler: Sampler) -> float:

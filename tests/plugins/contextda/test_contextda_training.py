@@ -8,6 +8,7 @@ from benchmarks.contextda import PAPER, SETTINGS
 from edgeagent.errors import InputError
 from edgeagent.models.bundling import export
 from edgeagent.models.dataset import Series
+from edgeagent.models.served import serve
 from edgeagent.models.training import train
 from edgeagent.testing import check_detector
 from edgeagent_contextda.detector import ContexTDA
@@ -59,6 +60,12 @@ def test_sources_may_be_several_and_have_other_channels(tmp_path):
     export(checkpoint).write(tmp_path / "pump.bundle")
     outcome = detect(with_fault(calm(300), 150, 200), model=str(tmp_path / "pump.bundle"))
     assert story(outcome)[-1] == ("anomaly", "recovered")
+
+
+@pytest.mark.parametrize(("rows", "margin"), [(300, 3), (2000, 2), (10_000, 1.5)])
+def test_a_shorter_history_gets_a_wider_margin(rows, margin):
+    bundle = export(train("contextda", [new_pump(rows)], QUICK, sources=[labelled_pump()]))
+    assert serve(bundle, {}, "cpu").margin == margin
 
 
 def with_faults_at(rows, count=600):
