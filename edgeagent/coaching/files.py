@@ -33,7 +33,7 @@ class FileCoach:
 
     def _coach(self, rows: Rows, wish: StreamSettings, outcome: Outcome) -> Scored:
         engine, name = self._engine, rows.stream
-        whole = Scored(np.full(len(rows.times), np.nan), np.zeros(len(rows.times), bool), {})
+        whole = Scored.blank(len(rows.times))
         done = 0
         while done < len(rows.times):
             stream = engine.streams.get(name) or engine.enter(name, rows.timed)

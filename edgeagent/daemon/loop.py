@@ -14,6 +14,7 @@ from edgeagent.coaching.coach import Coach
 from edgeagent.daemon.control import Control
 from edgeagent.daemon.courier import Courier
 from edgeagent.daemon.keeper import Keeper
+from edgeagent.daemon.leftovers import Leftovers
 from edgeagent.daemon.logs import fit_for_service
 from edgeagent.daemon.overload import Overload
 from edgeagent.daemon.pipeline import Pipeline, Step
@@ -72,6 +73,8 @@ def clock() -> tuple[float, float]:
 
 
 class Daemon:
+    _coach: Coach
+
     def __init__(self, settings: Settings) -> None:
         self.settings, self.folder = settings, state_folder(settings)
         self._lock = claim(self.folder)
@@ -138,12 +141,15 @@ class Daemon:
     def restore(self) -> str | None:
         """Go over to the backup that is staged in the folder. Returns where the present state is kept."""
         pipeline = Pipeline(self.settings, self._set_aside)
+        self._coach.close()
         self._settle()
         self._notifier.settle(FAREWELL_SECONDS, *clock())
         self.keeper.close(*clock())
         self.store.close()
         try:
-            return swap_in(self.folder)
+            kept = swap_in(self.folder)
+            pipeline = Pipeline(self.settings, self._set_aside)  # with the backup's bundles
+            return kept
         finally:
             self._open_store()
             self._resume(pipeline, self.pipeline)
@@ -196,13 +202,14 @@ class Daemon:
 
     def _keep_discovery(self, messages: list[Message]) -> None:
         if self.link.ready:
+            self._leftovers.turn(self.link, self.pipeline, self._discovery)
             states = self.pipeline.stream_states() if self._discovery.hear(messages) else []
             for publication in (*self._discovery.changes(self.pipeline.states, self.store), *states):
                 self.link.publish(publication)
 
     def _open_store(self) -> None:
         self.store = Store(self.folder)
-        self._notifier = Notifier(self.store)
+        self._notifier, self._leftovers = Notifier(self.store), Leftovers(self.store)
         self._notifier.use(self._outlets, *clock())
 
     def _resume(self, pipeline: Pipeline, earlier: Pipeline | None = None) -> None:
@@ -220,7 +227,8 @@ class Daemon:
         self._scores = Scores(pipeline.topics, seconds) if seconds else None
         if earlier:
             pipeline.count_on(earlier)
-            for publication in pipeline.stream_states(earlier):
+            self.store.gone |= earlier.states.keys() - pipeline.states.keys()
+            for publication in pipeline.stream_states():
                 self.link.publish(publication)
 
     def _change(self, settings: Settings) -> None:

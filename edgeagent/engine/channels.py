@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeagent.api import Arrays, Flags, Floats, Kind, State
+from edgeagent.engine.bank import Ints
 
 LARGEST_VALUE = 1e60  # keeps fourth powers within float64
 RISES_FOR_COUNTER = 4
@@ -77,10 +78,10 @@ def condition(raw: Floats, times: Floats, real: Flags, state: State) -> Readings
     )
 
 
-def settle(state: State, counters: Flags | None) -> Flags:
+def settle(state: State, counters: Flags | None, pauses: Ints | int = 0) -> Flags:
     """Conclude kinds and steps, and return the channels that became or stopped being counters.
 
-    A model fixes its `counters` in training.
+    A model fixes its `counters` in training. `pauses` counts the times that each channel stood still.
     """
     rises, falls, resets = state["rises"], state["falls"], state["resets"]
     if counters is None:
@@ -90,7 +91,9 @@ def settle(state: State, counters: Flags | None) -> Flags:
     by_hand = state["set_by_hand"] | (state["switched_by_hand"] & state["two_valued"])
     plain = np.where(state["two_valued"], Kind.SWITCH, Kind.GAUGE)
     state["kind"] = np.where(counters, Kind.COUNTER, np.where(by_hand, Kind.SETTING, plain))
-    state["step"] = np.where(rises + falls >= MOVES_FOR_STEP, state["smallest_move"], 0)
+    # A counter that rises with every reading has not shown its resolution, only its pace.
+    shown = np.where(counters, pauses, rises + falls) >= MOVES_FOR_STEP
+    state["step"] = np.where(shown, state["smallest_move"], 0)
     return flipped
 
 

@@ -11,17 +11,19 @@ from edgeagent.engine.group import Failure, Group, Saved
 from edgeagent.engine.notebook import Notebook
 from edgeagent.engine.outcome import Outcome, Scored
 from edgeagent.engine.profile import Profile
-from edgeagent.engine.stream import Stream
+from edgeagent.engine.stream import GroupKey, Stream
 from edgeagent.rows import Rows
 
 ProfileFor = Callable[[str], Profile]
+Numbers = dict[str, list[int]]  # each stream's places among the runs that were fed
+NO_ROWS = Scored.blank(0)
 
 
 class Engine:
     def __init__(self, agent: str, profile_for: ProfileFor, fallback_for: ProfileFor | None = None) -> None:
         """`fallback_for` gives the profile that takes over a stream whose detector has failed on it."""
         self._agent, self.profile_for, self._fallback_for = agent, profile_for, fallback_for
-        self._groups: dict[tuple[Profile, int, bool], Group] = {}
+        self._groups: dict[GroupKey, Group] = {}
         self._layouts: dict[str, tuple[str, ...]] = {}  # the channels that each stream's last rows had
         self.streams: dict[str, Stream] = {}
         self.notebook: Notebook | None = None  # given before the first stream, where operators have a say
@@ -31,22 +33,23 @@ class Engine:
 
     def feed(self, runs: Sequence[Rows], keep_scores: bool = False) -> Outcome:
         outcome = Outcome()
-        numbers: dict[str, list[int]] = defaultdict(list)
+        numbers: Numbers = defaultdict(list)
         for number, rows in enumerate(runs):
             if len(rows.times) and (
                 self._layouts.get(rows.stream) == rows.channels or self._admit(rows, outcome)
             ):
                 numbers[rows.stream].append(number)
-        if keep_scores:
-            sizes = [len(rows.times) for rows in runs]
-            outcome.scored = [Scored(np.full(size, np.nan), np.zeros(size, bool), {}) for size in sizes]
-        members: dict[Group, list[Stream]] = defaultdict(list)
+        members: dict[GroupKey, list[Stream]] = defaultdict(list)
         for name in numbers:
             if (stream := self.streams[name]).slot >= 0:
-                members[self.group_of(stream)].append(stream)
-        for group, streams in members.items():
-            own = [[(number, runs[number]) for number in numbers[stream.name]] for stream in streams]
-            self._feed_group(group, streams, own, outcome)
+                members[stream.group_key].append(stream)
+        if keep_scores:
+            outcome.scored = [NO_ROWS] * len(runs)
+        for key, streams in members.items():
+            self._feed_group(self._groups[key], streams, runs, numbers, outcome)
+        for number, scored in enumerate(outcome.scored):
+            if scored is NO_ROWS:
+                outcome.scored[number] = Scored.blank(len(runs[number].times))
         outcome.changed.update(alert.stream for alert in outcome.alerts)
         return outcome
 
@@ -88,7 +91,7 @@ class Engine:
         return stream.watch.clear(moment(time, stream.timed))
 
     def group_of(self, stream: Stream) -> Group:
-        key = (stream.profile, len(stream.channels), stream.timed)
+        key = stream.group_key
         if key not in self._groups:
             self._groups[key] = Group(*key, self.notebook)
         return self._groups[key]
@@ -128,30 +131,32 @@ class Engine:
         saved = group.read(stream)
         group.remove(stream)
         if not group.streams:
-            del self._groups[stream.profile, len(stream.channels), stream.timed]
+            del self._groups[stream.group_key]
         return saved
 
     def _feed_group(
-        self, group: Group, streams: list[Stream], own: list[list[tuple[int, Rows]]], outcome: Outcome
+        self, group: Group, streams: list[Stream], runs: Sequence[Rows], numbers: Numbers, outcome: Outcome
     ) -> None:
-        runs = [
-            (stream, number, rows) for stream, its in zip(streams, own, strict=True) for number, rows in its
-        ]
-        scored, failures = group.feed(
-            np.array([stream.slot for stream in streams]),
-            np.array([sum([len(rows.times) for _, rows in its]) for its in own]),
-            np.concatenate([rows.times for _, _, rows in runs]),
-            np.concatenate([rows.columns(stream.channels) for stream, _, rows in runs], dtype=np.float64),
-            outcome,
-        )
+        order, times, values, lengths = [], [], [], []
+        for stream in streams:
+            length = 0
+            for number in numbers[stream.name]:
+                rows = runs[number]
+                order.append(number)
+                times.append(rows.times)
+                values.append(rows.columns(stream.channels))
+                length += len(rows.times)
+            lengths.append(length)
+        slots, table = np.array([stream.slot for stream in streams]), np.concatenate(values, dtype=np.float64)
+        scored, failures = group.feed(slots, np.array(lengths), np.concatenate(times), table, outcome)
         if outcome.scored:
             stop = 0
-            for _, number, rows in runs:
-                span = slice(stop, stop := stop + len(rows.times))
-                details = {name: column[span] for name, column in scored.details.items()}
-                outcome.scored[number] = Scored(scored.score[span], scored.alerting[span], details)
+            for number, own in zip(order, times, strict=True):
+                outcome.scored[number] = scored.part(slice(stop, stop := stop + len(own)))
         for failure in failures:
-            self._recover(failure, own[streams.index(failure.stream)], outcome)
+            self._recover(
+                failure, [(number, runs[number]) for number in numbers[failure.stream.name]], outcome
+            )
 
     def _recover(self, failure: Failure, own: list[tuple[int, Rows]], outcome: Outcome) -> None:
         """Hand the rows that a failed detector did not reach to the fallback."""

@@ -96,9 +96,7 @@ class Group:
     ) -> tuple[Scored, list[Failure]]:
         """Score `lengths` rows for each of `slots`, laid end to end in `times` and `values`."""
         values = channels.in_range(values)
-        if (missing := np.isnan(values)).any():
-            outcome.causes["row with a missing channel"] += int(missing.any(axis=1).sum())
-        scored = Scored(np.full(len(times), np.nan), np.zeros(len(times), bool), {})
+        scored = Scored.blank(len(times))
         ends = np.cumsum(lengths)
         cursor, failures = ends - lengths, []
         longest = min(int(lengths.max()), self._profile.longest_interval)

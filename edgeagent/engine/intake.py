@@ -84,14 +84,15 @@ class Intake:
     def settle(self, slots: Ints, count: int) -> list[tuple[int, int]]:
         """Draw conclusions after `count` more rows. Returns the slots and channels that changed meaning."""
         state, pauses = self.channels.select(slots), self.stuck.select(slots)
-        flipped = channels.settle(state, self._profile.calibration.get("counters"))
+        flipped = channels.settle(state, self._profile.calibration.get("counters"), pauses["pauses"])
         places = self.history.places(slots, self.history.bank["rows"][slots] - count, count)
         stuck.settle(pauses, state, self.history.read("values", places), self.history.read("present", places))
         pauses.commit()
         state.commit()
-        for index, channel in np.argwhere(flipped):
+        changed = list(zip(*flipped.nonzero(), strict=True))
+        for index, channel in changed:
             self._restart_channel(slots[index], channel, places[index])
-        return [(slots[index], channel) for index, channel in np.argwhere(flipped)]
+        return [(slots[index], channel) for index, channel in changed]
 
     def lesson(self, slots: Ints, count: int, delay: Ints) -> tuple[Batch, Flags]:
         """The `count` rows that ended `delay` rows ago, and which of them may be learned."""

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from edgeagent.alerts.message import Alert
 from edgeagent.api import Arrays, Flags, Floats
 
@@ -14,6 +16,14 @@ class Scored(NamedTuple):
     score: Floats  # 1 is the threshold; NaN during the warm-up, and for a row that was refused
     alerting: Flags
     details: Arrays
+
+    @staticmethod
+    def blank(rows: int) -> "Scored":
+        return Scored(np.full(rows, np.nan), np.zeros(rows, bool), {})
+
+    def part(self, span: slice) -> "Scored":
+        details = self.details and {name: column[span] for name, column in self.details.items()}
+        return Scored(self.score[span], self.alerting[span], details)
 
 
 @dataclass

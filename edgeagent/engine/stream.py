@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from edgeagent.alerts.watch import Watch
 from edgeagent.engine.profile import Profile
 
+GroupKey = tuple[Profile, int, bool]
+
 
 @dataclass(slots=True, eq=False)
 class Stream:
@@ -16,6 +18,10 @@ class Stream:
     offered: dict[str, None] = field(default_factory=dict)  # every channel that the stream has had, in order
     problem: str | None = None
     slot: int = -1  # in its group; -1 while it is in none
+
+    @property
+    def group_key(self) -> GroupKey:
+        return self.profile, len(self.channels), self.timed
 
     def take_channels(self) -> tuple[str, ...]:
         """The columns to score, given those on offer. Raises LookupError naming those that a model lacks."""

@@ -16,7 +16,8 @@ def start(channels: int) -> Arrays:
     return {
         "repeats": np.zeros(channels, np.int64),  # of the present value, so far
         "longest_pause": np.zeros(channels, np.int64),
-        "all_repeats": np.zeros(channels, np.int64),  # in pauses that have ended
+        "pauses": np.zeros(channels, np.int64),  # that have ended
+        "all_repeats": np.zeros(channels, np.int64),  # in those
         "stale_after": np.zeros(channels, np.int64),
         "limit": np.full(channels, NEVER),
         "lowest": np.full(channels, np.inf),
@@ -41,6 +42,7 @@ def find(readings: Readings, state: State) -> tuple[Flags | None, Flags | None]:
     # A freeze counts only as far as its limit: the next is still caught, and one that recurs is accepted.
     ended = np.minimum(np.concatenate([earlier, repeats[:, :-1]], axis=1) * readings.moved, limit)
     state["longest_pause"] = np.maximum(state["longest_pause"], ended.max(axis=1))
+    state["pauses"] += np.count_nonzero(ended, axis=1)
     state["all_repeats"] += ended.sum(axis=1)
     state["repeats"] = repeats[:, -1]
     stale: Flags = repeats >= np.where(limit < NEVER, state["stale_after"][:, None], NEVER)
