@@ -132,11 +132,9 @@ class Pipeline:
             "unreadable": self.ingest.unreadable()[:MOST_LISTED],
         }
 
-    def stream_states(self, earlier: "Pipeline | None" = None) -> list[Publication]:
-        """Every stream's state again, for a broker that may have lost them or holds those of `earlier`."""
-        gone = earlier._states.keys() - self._states.keys() if earlier else ()
-        removals = [Publication(self.topics.stream(name), b"", retain=True) for name in gone]
-        return [*removals, *map(self._state_message, self._states)]
+    def stream_states(self) -> list[Publication]:
+        """Every stream's state again, for a broker that may have lost them."""
+        return list(map(self._state_message, self._states))
 
     def _silences(self, changes: Iterable[Liveness]) -> Iterable[Alert]:
         for change in changes:

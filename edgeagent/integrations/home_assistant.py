@@ -80,10 +80,15 @@ class Discovery:
         for name in new:
             del self._unsent[name]
         payloads = dict.fromkeys(gone, b"") | {name: self._device(name) for name in new}
-        return [
-            Publication(f"{self._prefix}/device/{self._id(name)}/config", payload, qos=1, retain=True)
-            for name, payload in payloads.items()
-        ]
+        return [self._message(name, payload) for name, payload in payloads.items()]
+
+    def removal(self, stream: str) -> list[Publication]:
+        """For a stream that may have been announced by an earlier run."""
+        self._announced.discard(stream)
+        return [self._message(stream, b"")] if self._prefix else []
+
+    def _message(self, stream: str, payload: bytes) -> Publication:
+        return Publication(f"{self._prefix}/device/{self._id(stream)}/config", payload, qos=1, retain=True)
 
     def _id(self, stream: str) -> str:
         return f"edgeagent_{hashlib.sha256(msgspec.json.encode([self._agent, stream])).hexdigest()[:16]}"

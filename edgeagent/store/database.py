@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -75,7 +75,7 @@ def migrated(db: Connection, version: int) -> Connection:
     return db
 
 
-def copy_database(db: Connection, target: Path) -> None:
+def copy_database(db: Connection, target: Path, amend: Callable[[Connection], None] | None = None) -> None:
     """A whole copy in one file, for its owner alone, or none."""
     partial = target.with_name(f".{target.name}.partial")
     try:
@@ -84,6 +84,9 @@ def copy_database(db: Connection, target: Path) -> None:
         with closing(sqlite3.connect(partial)) as copy:
             db.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
+            if amend:
+                with copy:
+                    amend(copy)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)

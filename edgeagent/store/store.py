@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 MOST_QUEUED = 100_000
+GONE = "gone/"  # how the facts start that name a stream whose retained topics the broker may still hold
 SAVE_SNAPSHOT = "INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)"
 
 
@@ -44,6 +45,7 @@ class Store:
         self.batch = 0  # the number of the next commit
         self.seconds = 0.0  # spent on commits
         self._queued: list[tuple[str, tuple[Any, ...]]] = []
+        self.gone: set[str] = set()
         self.db = self._open()
         self.read(self._resume)
         self.spool = Spool(folder, self.fact("spool"))
@@ -70,6 +72,14 @@ class Store:
         self.queue("INSERT OR REPLACE INTO filed VALUES (?, ?)", stream, self.batch - 1)
         for table in ("snapshots", "history", "labels", "gaps"):
             self.queue(f"DELETE FROM {table} WHERE stream = ?", stream)
+        self.gone.add(stream)
+        self.put_fact(GONE + stream, 1)
+
+    def mark_removed(self, streams: set[str]) -> None:
+        """The broker no longer holds these streams' topics."""
+        self.gone -= streams
+        for stream in streams:
+            self.queue("DELETE FROM facts WHERE name = ?", GONE + stream)
 
     def read(self, query: Callable[[Connection], Result]) -> Result:
         """For the writer's own thread."""
@@ -153,6 +163,8 @@ class Store:
         self.batch = max(self.batch, (_fact(db, "batch") or 0) + 1)
         self.journal.resume(db)
         self.outbox.resume(db)
+        gone = db.execute("SELECT name FROM facts WHERE name GLOB ?", (f"{GONE}*",))
+        self.gone.update(name.removeprefix(GONE) for (name,) in gone)
 
     def _replace(self, error: sqlite3.Error) -> None:
         self.db.close()
