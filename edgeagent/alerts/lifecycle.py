@@ -10,16 +10,18 @@ import msgspec
 FIRE_AFTER_ROWS = 3  # in a row above the threshold of 1
 FIRE_AT_ONCE_SCORE = 3.0
 CRITICAL_SCORE = 10.0
-RESOLVE_BELOW = 0.7
+RESOLVE_BELOW = 0.85
 RESOLVE_AFTER_ROWS = 5  # in a row below that
-PATIENCE = 0.05  # more calm rows for each row fired, since a long fault often lets up for a moment
+PATIENCE = 0.03  # more calm rows for each row fired, since a long fault often lets up for a moment
 MOST_CALM_ROWS = 32
+RELAPSE_ROWS = 100  # an alert that follows the last one this closely is flapping
+RELAPSE_CALM_ROWS = 64
 ONSET_ROWS = 16  # rows before an alert that are kept out of learning with it
 
 GROSS_SCORE = 1.5  # a change of 10 noise deviations stays above this
 HOLD_SECONDS = 24 * 3600
 HOLD_ROWS = 300  # stands in for that where there are no times, and is the wait for a weak change
-WEAK_HOLD_SECONDS = 600  # for a fast stream, on which that many rows are only a moment
+WEAK_HOLD_SECONDS = 300  # for a fast stream, on which that many rows are only a moment
 LEAST_HOLD_ROWS = 10  # so that a day without data does not count as a day of the change
 
 
@@ -42,6 +44,8 @@ class Lifecycle(msgspec.Struct):
     started: float = 0.0
     level: float = 0.0  # the recent score
     weak_rows: int = 0  # since that was last gross
+    relapse: bool = False
+    relapse_until: float = 0.0  # as a time, since calm rows are skipped
 
     @property
     def idle(self) -> bool:
@@ -59,10 +63,11 @@ class Lifecycle(msgspec.Struct):
         self.weak_rows = 0 if self.level >= GROSS_SCORE else self.weak_rows + 1
         calm = not breached and score < (1 if self.adopting else RESOLVE_BELOW)
         self.streak = self.streak + 1 if calm else 0
-        if calm and self.streak >= min(RESOLVE_AFTER_ROWS + int(PATIENCE * self.rows), MOST_CALM_ROWS):
+        if calm and self.streak >= self._calm_rows():
             change = Change.ADOPTED if self.adopting else Change.RECOVERED
             self.firing = self.adopting = False
             self.streak = 0
+            self.relapse_until = time + RELAPSE_ROWS * (time - self.started) / self.rows
             return change
         if not self.critical and (breached or score >= CRITICAL_SCORE):
             self.critical = True
@@ -79,7 +84,13 @@ class Lifecycle(msgspec.Struct):
         self.firing, self.critical = True, breached or score >= CRITICAL_SCORE
         self.streak = self.rows = self.weak_rows = 0
         self.started, self.level = time, min(score, CRITICAL_SCORE)
+        self.relapse = time < self.relapse_until
         return Change.FIRED
+
+    def _calm_rows(self) -> int:
+        if self.relapse:
+            return RELAPSE_CALM_ROWS
+        return min(RESOLVE_AFTER_ROWS + int(PATIENCE * self.rows), MOST_CALM_ROWS)
 
     def _has_lasted(self, time: float, timed: bool) -> bool:
         if not timed:

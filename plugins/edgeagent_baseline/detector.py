@@ -16,7 +16,6 @@ from edgeagent_baseline import (
     wear,
 )
 
-POOLING = 1.5  # channels' excesses add up as this norm: between their sum and their largest
 RARITY = 0.5  # the most that rarity adds to a score, so that it ranks rows but never alerts by itself
 HALF_RARITY = 2.0  # deviations, as a root mean square over all features
 LARGEST_EVIDENCE = 1e12
@@ -26,7 +25,6 @@ class Baseline(Detector):
     """Learns each channel's levels, unrest, rhythms and relations as it goes; needs no training."""
 
     name = "baseline"
-    from_alerts = frozenset({"episode", "past_episodes", "accepted"})
     state_version = 2
     context = features.CONTEXT
     margin = None
@@ -42,17 +40,17 @@ class Baseline(Detector):
     def score(self, batch: Batch, state: State) -> Evidence:
         seen, stays = features.measure(batch, state, learning=False)
         squares = np.minimum(limits.squared_deviations(seen, state["limits"]), LARGEST_EVIDENCE)
-        features.make_allowances(seen, state["limits"][:, limits.CENTRE], state)
+        features.make_allowances(seen, state["limits"][:, limits.CENTRE], batch, state)
         excess = limits.excess(seen, state["limits"])
         worst = excess.max(axis=2).clip(0, LARGEST_EVIDENCE)
         expected, tolerance = expectation.ranges(seen, excess, worst, batch, state)
-        if (flagged := flags.score(seen[:, :, features.VALUE], batch.timed, state)) is not None:
+        if (flagged := flags.score(seen[:, :, features.VALUE], batch, state)) is not None:
             worst = np.maximum(worst, flagged)
 
         total = squares.sum(axis=2)
         deviations = np.sqrt(total / state["ranked"][:, None])
         rarity = RARITY * deviations / (deviations + HALF_RARITY)
-        score = rarity + (worst**POOLING).sum(axis=2) ** (1 / POOLING)
+        score = rarity + np.sqrt(np.einsum("stc,stc->st", worst, worst))
         parts = worst + squares * (rarity / np.maximum(total, 1e-12))[:, :, None]
         return Evidence(score, parts, expected, tolerance, carry={"stay": stays})
 
@@ -62,7 +60,8 @@ class Baseline(Detector):
         state["learned_stay"] = stays[:, -1]
         rows = lesson.prepare(batch, normal, state)
         bystanders = episodes.learn(seen, batch, rows, state)
-        envelope.learn(seen, rows.usable | bystanders, state)
+        stuck = features.frozen(seen, state) & ~batch.present
+        envelope.learn(seen, (rows.usable | bystanders) & ~stuck[:, :, None], state)
         summary = envelope.summarise(state)
         wear.learn(summary, rows.age, batch.timed, state)
         watched = (state["readings"] >= limits.LEAST_READINGS) & (batch.kinds != Kind.SETTING)

@@ -11,11 +11,12 @@ from edgeagent_baseline.features import FADES, VIEWS
 BLOCK_ROWS = 64
 PEAKS = 8
 TRUSTED_RANK = 3  # a level counts in full once this many blocks have reached it
-LONE_PEAK = 1.5  # until then, it counts up to this many times as far out as the trusted one
-YOUNG_TAIL = 0.3
-FADING = 0.2
-SPOILED = 2.0
-LONGEST_SWING_ROWS = 500
+LONE_PEAK = 1.6  # until then, it only widens the margin, and as if it were at most this many times as far out
+YOUNG_TAIL = 0.2  # stands in, as a share of the reach, until there are enough peaks
+ACCEPTED_TAIL = 0.3
+FADING = 0.2  # a fading peak shrinks as the stream's age to this power
+SPOILED = 2.0  # times the squared width of the trusted range
+LONGEST_SWING_ROWS = 2000  # however smooth a channel is, this many rows count as one independent reading
 
 _SIDES = SIDES[:, None, None]
 
@@ -87,11 +88,10 @@ def summarise(state: State) -> Summary:
     centre = _SIDES * state["mean"][:, None]
     reach = np.maximum(trusted - centre, 0)
     highest = np.maximum(np.minimum(peaks[:, -1] - centre, LONE_PEAK * reach), 0)
-    reach = np.maximum(reach, highest)
     lowest = np.maximum(peaks[:, 0] - centre, 0)
     # What was accepted from alerts has no peaks yet to show how much it varies.
     tail = np.where(blocks > PEAKS, np.maximum(highest - lowest, 0), YOUNG_TAIL * highest)
-    tail += YOUNG_TAIL * (reach - highest)
+    tail += ACCEPTED_TAIL * np.maximum(reach - highest, 0)
     variance = state["variance"]
     share = np.minimum(state["jitter"] * inverse(np.sqrt(variance)) ** 2 / 4, 0.5)
     independent = np.maximum(count, 1) * np.maximum(share, 1 / LONGEST_SWING_ROWS)

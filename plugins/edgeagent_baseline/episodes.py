@@ -1,32 +1,35 @@
-"""Learns from alerts: a change that was adopted, and a pattern that keeps coming back."""
+"""Follows alerts through the rows that are shown to `learn`, and accepts what they teach."""
 
 import numpy as np
 
-from edgeagent.api import Arrays, Batch, State
-from edgeagent_baseline import limits
+from edgeagent.api import Arrays, Batch, Kind, State
+from edgeagent_baseline import habits, limits
 from edgeagent_baseline.arrays import SIDES, Array, extremes, nothing_seen
-from edgeagent_baseline.features import CHANGE, FADES, MEAN_64, STAY, UNREST_16, UNREST_64, VALUE, VIEWS
+from edgeagent_baseline.features import (
+    CHANGE,
+    FADES,
+    MEAN_4,
+    MEAN_64,
+    RELATION_4,
+    RELATION_16,
+    STAY,
+    VALUE,
+    VIEWS,
+)
 from edgeagent_baseline.lesson import Lesson
-from edgeagent_baseline.rhythm import DAY
 
-SOUND_EXCESS = 0.5
-REMEMBERED = 4
-RECENT_SECONDS = 14 * DAY
-RECENT_ROWS = 20_000
-PUNCTUAL_SECONDS = 1800
+SOUND_EXCESS = 1.0
 
 # An adopted change brings the way into it along, but not the levels that it may have passed through.
-_OF_THE_WAY = FADES | np.isin(np.arange(len(VIEWS)), (CHANGE, UNREST_16, UNREST_64))[:, None]
+_OF_THE_WAY = FADES | (np.arange(len(VIEWS)) >= CHANGE)[:, None]
+_RELATIONS = np.isin(np.arange(len(VIEWS)), (RELATION_4, RELATION_16))[:, None]
 
 
 def start(channels: int) -> Arrays:
-    shape = (2, len(VIEWS), channels)
-    return {
+    return habits.start(channels) | {
         "in_episode": np.array(False),
         "episode_start": np.array(0.0),
-        "episode": nothing_seen(*shape),
-        "past_starts": np.full(REMEMBERED, -1e18),
-        "past_episodes": nothing_seen(REMEMBERED, *shape),
+        "episode": nothing_seen(2, len(VIEWS), channels),
     }
 
 
@@ -35,44 +38,55 @@ def learn(seen: Array, batch: Batch, lesson: Lesson, state: State) -> Array | bo
 
     Otherwise a channel that drifts during a long alert would keep it firing after the fault has gone.
     """
-    alerting = lesson.alerting
-    if not (active := state["in_episode"] | alerting.any(axis=1)).any():
+    alerting, was_open = lesson.alerting, state["in_episode"]
+    if not (was_open.any() or alerting.any()):
         return False
-    first = batch.times[np.arange(len(alerting)), alerting.argmax(axis=1)]
-    state["episode_start"] = np.where(state["in_episode"], state["episode_start"], first)
-    state["in_episode"] = alerting[:, -1]
     during = lesson.meaningful & alerting[:, :, None, None]
-    episode = state["episode"] = np.maximum(state["episode"], extremes(seen, during))
-    ends = np.where(
-        np.isinf(episode), state["limits"][:, None, limits.CENTRE], SIDES[:, None, None] * episode
-    )
-    sound = limits.excess(ends, state["limits"]).max(axis=(1, 2)) < SOUND_EXCESS
+    going_on = np.logical_and.accumulate(alerting[:, ::-1], axis=1)[:, ::-1]
+    latest = extremes(seen, during & going_on[:, :, None, None])
+    earlier = np.maximum(state["episode"], extremes(seen, during & ~going_on[:, :, None, None]))
+    whole = np.maximum(earlier, latest)
+    excess = _excess(whole, state)
     # A channel without limits cannot be shown to be sound.
-    sound &= state["limits"][:, limits.HIGH_SLOPE, VALUE] > 0
-    if lesson.adopting.any():
-        adopted = np.where(_OF_THE_WAY, episode, extremes(seen, during & lesson.usable))
-        adopted[:, :, STAY] = adopted[:, :, MEAN_64]  # where it is heading
-        for stream in np.flatnonzero(lesson.adopting):
-            _accept(stream, adopted[stream], state)
-    for stream in np.flatnonzero(active & ~alerting[:, -1]):
-        _close(stream, batch.timed, state)
-    bystanders: Array = during & sound[:, None, None]
+    at_fault = state["limits"][:, limits.HIGH_SLOPE, VALUE] == 0
+    at_fault |= excess >= np.minimum(SOUND_EXCESS, excess.max(axis=1, keepdims=True) / 2)
+
+    for stream in np.flatnonzero(lesson.adopting):
+        here = extremes(seen[stream, None], (during[stream] & lesson.usable[stream])[None])[0]
+        adopted = np.where(_OF_THE_WAY, whole[stream], here)
+        adopted[:, STAY] = adopted[:, MEAN_64]  # where it is heading
+        adopted[:, CHANGE] = adopted[:, CHANGE].max(axis=0)  # and the way back
+        _accept(stream, np.where((excess[stream] > 0) | at_fault[stream], adopted, -np.inf), state)
+
+    streams = np.arange(len(alerting))
+    began = np.where(was_open, state["episode_start"], batch.times[streams, alerting.argmax(axis=1)])
+    over = (was_open | (alerting & ~going_on).any(axis=1)) & ~going_on[:, 0]
+    for stream in np.flatnonzero(over):
+        episode = np.where(at_fault[stream], earlier[stream], -np.inf)
+        # How far off a relation was, at a level to which it was never fitted, says nothing about it.
+        edges = SIDES[:, None] * state["limits"][stream, [limits.LOW, limits.HIGH], MEAN_4]
+        episode[:, _RELATIONS & (episode[:, MEAN_4] > edges).any(axis=0)] = -np.inf
+        switches = batch.kinds[stream] == Kind.SWITCH
+        ended = habits.Ended(
+            episode, began[stream], excess[stream], lesson.age[stream], switches, batch.timed
+        )
+        _accept(stream, habits.conclude(ended, {name: state[name][stream] for name in state}), state)
+    state["episode"] = np.where(over[:, None, None, None], latest, whole)
+    state["episode_start"] = np.where(over, batch.times[streams, going_on.argmax(axis=1)], began)
+    state["in_episode"] = alerting[:, -1]
+    bystanders: Array = during & ~at_fault[:, None, None]
     return bystanders
 
 
-def _close(stream: int, timed: bool, state: State) -> None:
-    """Accept what this episode shares with two recent ones, or with one at the same time of day."""
-    episode, past, starts = (state[name][stream] for name in ("episode", "past_episodes", "past_starts"))
-    ago = state["episode_start"][stream] - starts
-    if (recent := ago < (RECENT_SECONDS if timed else RECENT_ROWS)).sum() >= 2:
-        _accept(stream, np.minimum(episode, np.sort(past[recent], axis=0)[-2]), state)
-    days = np.round(ago / DAY)
-    if timed and (punctual := np.isin(days, (1, 7)) & (np.abs(ago - days * DAY) < PUNCTUAL_SECONDS)).any():
-        _accept(stream, np.minimum(episode, past[punctual].max(axis=0)), state)
-    oldest = starts.argmin()
-    past[oldest], starts[oldest] = episode, state["episode_start"][stream]
-    episode[:] = -np.inf
+def _excess(episodes: Array, state: State) -> Array:
+    """The furthest that each channel went: (S, C)."""
+    usual = state["limits"][:, None, limits.CENTRE]
+    ends = np.where(np.isinf(episodes), usual, SIDES[:, None, None] * episodes)
+    furthest: Array = limits.excess(ends, state["limits"]).max(axis=(1, 2))
+    return furthest
 
 
 def _accept(stream: int, ranges: Array, state: State) -> None:
+    shift = (ranges[:, MEAN_4] - SIDES[:, None] * state["mean"][stream, MEAN_4]).max(axis=0)
     state["accepted"][stream] = np.maximum(state["accepted"][stream], ranges)
+    state["mode_shift"][stream] = np.maximum(state["mode_shift"][stream], shift)

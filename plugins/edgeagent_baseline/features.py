@@ -10,7 +10,7 @@ from edgeagent_baseline.arrays import Array
 
 CONTEXT = 64
 STAY_ROWS = 256
-SETTLE = 1
+FINE_STEP = 0.05  # of the mean change: with a resolution this fine, a reading hardly ever repeats
 LARGEST = 1e15  # keeps squares within float32
 
 
@@ -18,6 +18,7 @@ class View(NamedTuple):
     span: int  # the rows that it needs before it means anything
     gain: float  # on its margin
     floor: float  # added to its margin, in deviations of the channel's value
+    spikes: float = 0  # added to its margin, as a share of the height of the channel's spikes
     fades: bool = False  # it rests on a fit that improves, so its early extremes are slowly forgotten
     ranks: bool = True  # it counts towards rarity
 
@@ -25,17 +26,17 @@ class View(NamedTuple):
 # In the order in which an explanation prefers them.
 VIEWS = (
     View(span=0, gain=1, floor=0.15),
-    View(span=64, gain=1, floor=0.1, fades=True),
-    View(span=4, gain=0.7, floor=0.15),
-    View(span=64, gain=1, floor=0.6, fades=True, ranks=False),
-    View(span=64, gain=1, floor=0.1, fades=True),
-    View(span=16, gain=0.6, floor=0.15),
-    View(span=64, gain=0.4, floor=0.15),
-    View(span=64, gain=1, floor=1),
+    View(span=64, gain=1.2, floor=0.15, spikes=0.2, fades=True),
+    View(span=4, gain=0.7, floor=0.08, spikes=0.3),
+    View(span=64, gain=1, floor=0.9, fades=True, ranks=False),
+    View(span=64, gain=0.7, floor=0.15, spikes=0.1, fades=True),
+    View(span=16, gain=0.6, floor=0.08, spikes=0.2),
+    View(span=64, gain=0.5, floor=0.08, spikes=0.1),
+    View(span=64, gain=1, floor=1.3),
     View(span=64, gain=1, floor=0, ranks=False),
-    View(span=1, gain=1, floor=4),
-    View(span=16, gain=0.5, floor=0.5),
-    View(span=64, gain=1, floor=0.5),
+    View(span=1, gain=1, floor=2.2),
+    View(span=16, gain=0.5, floor=0.35),
+    View(span=64, gain=1, floor=0.35),
 )
 (
     VALUE,
@@ -51,7 +52,7 @@ VIEWS = (
     UNREST_16,
     UNREST_64,
 ) = range(len(VIEWS))
-SPAN, GAIN, FLOOR, FADES, RANKS = (np.array(column)[:, None] for column in zip(*VIEWS, strict=True))
+SPAN, GAIN, FLOOR, SPIKES, FADES, RANKS = (np.array(column)[:, None] for column in zip(*VIEWS, strict=True))
 
 
 def start(channels: int) -> Arrays:
@@ -59,6 +60,8 @@ def start(channels: int) -> Arrays:
         "origin": np.zeros(channels),  # features are measured from here, which lets float32 hold them
         # The lowest and highest plausible value, the usual one, and the largest usual change.
         "guides": np.zeros((4, channels), np.float32),
+        "mode_shift": np.zeros(channels, np.float32),  # the largest change of level that alerts have taught
+        "restless": np.zeros(channels, bool),  # it has never stood still for 16 rows
         "stay": np.zeros(channels),
         "learned_stay": np.zeros(channels),
     }
@@ -93,17 +96,29 @@ def measure(batch: Batch, state: State, learning: bool) -> tuple[Array, Array]:
     return seen, stays
 
 
-def make_allowances(seen: Array, centre: Array, state: State) -> None:
+def make_allowances(seen: Array, centre: Array, batch: Batch, state: State) -> None:
     """Take out of the features what is rare but no sign of a present fault."""
-    # Channels follow each other with a lag, so a relation is only held to account once they have settled.
-    low, high, _, _ = state["guides"].swapaxes(0, 1)[:, :, None]
-    moving = _between(seen[:, :, MEAN_64], low, high) - _between(seen[:, :, MEAN_16], low, high)
-    slack = SETTLE * (np.abs(moving) + np.abs(moving @ state["weights"]))
-    for view in (RELATION_4, RELATION_16):
-        seen[:, :, view] -= np.minimum(np.maximum(seen[:, :, view], -slack), slack)
+    # Channels follow each other into a new mode with a lag, which the rows learned in that mode do not show.
+    if state["mode_shift"].any():
+        low, high = state["guides"][:, None, 0], state["guides"][:, None, 1]
+        moving = _between(seen[:, :, MEAN_64], low, high) - _between(seen[:, :, MEAN_4], low, high)
+        slack = np.minimum(np.abs(moving) + np.abs(moving @ state["weights"]), state["mode_shift"][:, None])
+        for view in (RELATION_4, RELATION_16):
+            seen[:, :, view] -= _between(seen[:, :, view], -slack, slack)
     # A long average counts only as far as a short one agrees, so that an alert ends soon after its fault.
     for long, short in ((MEAN_64, MEAN_16), (WEAR, MEAN_16), (UNREST_64, UNREST_16)):
         seen[:, :, long] = _between(seen[:, :, long], centre[:, None, long], seen[:, :, short])
+    # A sensor that has frozen is reported as stuck, and its averages would only say so twice.
+    never_repeats = state["restless"] & (batch.steps < FINE_STEP * centre[:, UNREST_16])
+    repeated = (seen[:, :, CHANGE] == 0) & batch.present & never_repeats[:, None]
+    if (still := repeated | frozen(seen, state)).any():
+        seen[:, :, MEAN_4:] = np.where(still[:, :, None], centre[:, None, MEAN_4:], seen[:, :, MEAN_4:])
+
+
+def frozen(seen: Array, state: State) -> Array:
+    """Where a channel that always moves has stopped: (S, T, C)."""
+    stopped: Array = (seen[:, :, UNREST_16] == 0) & state["restless"][:, None]
+    return stopped
 
 
 def _between(values: Array, one: Array, other: Array) -> Array:

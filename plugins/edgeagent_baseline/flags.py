@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from edgeagent.api import Arrays, Batch, Flags, State
+from edgeagent.api import Arrays, Batch, Flags, Kind, State
 from edgeagent_baseline.arrays import Array
 from edgeagent_baseline.envelope import Summary
 from edgeagent_baseline.features import VALUE
 
+LEAST_ROWS = 250
+# A switch needs a long history, or it may just be a light that nobody has used yet.
 LONG_SECONDS = 36 * 3600
 LONG_ROWS = 10_000
 LONG_ROWS_UNTIMED = 1000
@@ -16,7 +18,7 @@ SCORE_UNTIMED = 2.5  # has to last a few rows, since nothing says how long one r
 
 
 def start(channels: int) -> Arrays:
-    return {"never_changed": np.zeros(channels, bool)}
+    return {"never_changed": np.zeros(channels, bool), "long_history": np.zeros(channels, bool)}
 
 
 def slack(state: State) -> Array:
@@ -24,12 +26,17 @@ def slack(state: State) -> Array:
     return allowed
 
 
-def score(values: Array, timed: bool, state: State) -> Array | None:
+def score(values: Array, batch: Batch, state: State) -> Array | None:
     """`values` are measured from the origin, which for such a channel is its one value."""
     if not state["never_changed"].any():
         return None
     changed = state["never_changed"][:, None] & (np.abs(values) > slack(state)[:, None])
-    scores: Array = changed * np.float32(SCORE if timed else SCORE_UNTIMED)
+    changed &= (
+        state["long_history"][:, None]
+        | ((batch.values != 0) & (batch.values != 1))
+        | (batch.kinds != Kind.SWITCH)[:, None]
+    )
+    scores: Array = changed * np.float32(SCORE if batch.timed else SCORE_UNTIMED)
     return scores
 
 
@@ -37,4 +44,5 @@ def learn(summary: Summary, watched: Flags, age: Array, batch: Batch, state: Sta
     count = summary.count[:, VALUE]
     long = (age > LONG_SECONDS) | (count >= LONG_ROWS) if batch.timed else count >= LONG_ROWS_UNTIMED
     still = (summary.deviation[:, VALUE] == 0) & (summary.reach[:, :, VALUE] == 0).all(axis=1)
-    state["never_changed"] = watched & long & still
+    state["never_changed"] = watched & still & (long | (count >= LEAST_ROWS))
+    state["long_history"] = long

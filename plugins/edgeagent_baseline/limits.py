@@ -14,10 +14,15 @@ from edgeagent_baseline.features import (
     FLOOR,
     GAIN,
     LARGEST,
+    MEAN_4,
     MEAN_16,
     RANKS,
+    RELATION_4,
+    RELATION_16,
     RHYTHM,
+    SPIKES,
     STAY,
+    UNREST_16,
     UNREST_64,
     VALUE,
     VIEWS,
@@ -25,14 +30,21 @@ from edgeagent_baseline.features import (
 )
 
 LEAST_READINGS = 24
-TAIL = 1.5  # peaks that lie far apart will be beaten by far
-DEVIATIONS = 0.3
-DOUBT = 14.0  # deviations more, over the root of the independent readings
-YOUTH_ROWS = 400  # the margin is doubled at this age, and less so later
-CROWD = 0.13  # more channels are more chances of a false alert: margins grow as their number to this power
-REACH = 6
+TAIL = 1.1  # peaks that lie far apart will be beaten by far
+DEVIATIONS = 0.4
+NOISE_DEVIATIONS = 2.7  # the least margin for a feature that is like noise
+DOUBT = 16.0  # deviations more with one independent reading
+DOUBT_POWER = 0.6  # and how fast that shrinks with more
+YOUTH_ROWS = 300  # the margin is doubled at this age, and less so later
+# More channels are more chances of a false alert. Margins grow with the logarithm of their number, to
+# this power, and the floors of the views of change in step with that number, up to a full crowd.
+CROWD_POWER = 0.3
+FULL_CROWD = 5
+SPIKE_DEVIATIONS = 3  # a channel's reach beyond this is the height of its spikes
+REACH_DEVIATIONS = 6  # floors treat a spiky channel as if its reach were no more than this
 STEPS = 2.5  # the least margin, in steps of the channel's resolution
 NOISE_CHANGES = 4  # noise alone makes changes of up to this many times the mean one
+RESTLESS_SHARE = 0.2  # of its usual unrest, below which a restless channel never falls
 
 LOW, HIGH, LOW_SLOPE, HIGH_SLOPE, CENTRE, SCALE = range(6)
 
@@ -59,18 +71,29 @@ def squared_deviations(seen: Array, limits: Array) -> Array:
 
 def draw(summary: Summary, watched: Flags, age: Array, batch: Batch, state: State) -> None:
     # Until a channel has moved often enough to show its resolution, all of its range may be one step.
-    steps = np.where(batch.steps > 0, batch.steps, summary.reach[:, :, VALUE].sum(axis=1))
+    width = summary.reach[:, :, VALUE].sum(axis=1)
+    steps = np.where(batch.steps > 0, batch.steps, np.maximum(state["peaks"][:, -1, :, VALUE].sum(axis=1), 0))
+    # A counter that rises by 9 to 11 at a time still counts in ones.
+    steps = np.where(batch.kinds == Kind.COUNTER, np.minimum(steps, width), steps)
     measured = watched & (steps > 0) & (batch.kinds != Kind.SWITCH)
     judged = measured[:, None] & (summary.count >= LEAST_READINGS)
     judged[:, RHYTHM] &= batch.timed & (age > rhythm.LEAST_SECONDS)
     edges = SIDES[:, None, None] * summary.centre[:, None] + summary.reach
+    # As far as the other channels do not explain it, a level that alerts have taught is a residual too.
+    for residual, level in ((RELATION_4, MEAN_4), (RELATION_16, MEAN_16)):
+        unexplained = np.minimum(summary.deviation[:, residual] * inverse(summary.deviation[:, level]), 1)
+        edges[:, :, residual] = np.maximum(
+            edges[:, :, residual], summary.reach[:, :, level] * unexplained[:, None]
+        )
     leap = np.maximum(summary.reach[:, :, CHANGE].max(axis=1), steps)
     margins = _margins(summary, measured.sum(axis=1))
     # What can switch on in a single step is often switched by people, at any hour.
     margins[:, :, RHYTHM] += np.maximum(leap - NOISE_CHANGES * summary.centre[:, UNREST_64], 0)[:, None]
-    level, allowed = state["reference"].swapaxes(0, 1)
-    edges[:, :, WEAR] = np.maximum(SIDES[:, None] * level[:, None], state["accepted"][:, :, WEAR])
+    margins[:, :, RHYTHM] += state["mode_shift"][:, None]  # what alerts have taught has no hour
+    reference, allowed = state["reference"].swapaxes(0, 1)
     margins[:, :, WEAR] = allowed[:, None]
+    edges[:, :, WEAR] = np.maximum(SIDES[:, None] * reference[:, None], state["accepted"][:, :, WEAR])
+    edges[:, :, WEAR] += margins[:, :, WEAR]
     judged[:, WEAR] &= allowed > 0
     margins = np.maximum(margins, STEPS * steps[:, None, None])
 
@@ -85,16 +108,20 @@ def draw(summary: Summary, watched: Flags, age: Array, batch: Batch, state: Stat
     guides, plausible = state["guides"], edges[:, :, VALUE] + margins[:, :, VALUE]
     guides[:, 0], guides[:, 1], guides[:, 2] = -plausible[:, 0], plausible[:, 1], summary.centre[:, MEAN_16]
     guides[:, 3] = np.where(leap > 0, leap, LARGEST)
+    state["restless"] = limits[:, LOW, UNREST_16] > RESTLESS_SHARE * summary.centre[:, UNREST_16]
 
 
 def _margins(summary: Summary, channels: Array) -> Array:
-    spread = summary.deviation * (DEVIATIONS + DOUBT / np.sqrt(summary.independent))
-    caution = (1 + YOUTH_ROWS / np.maximum(summary.count, 1)) * np.maximum(channels, 1)[
-        :, None, None
-    ] ** CROWD
-    floor = (
-        FLOOR
-        * np.maximum(summary.deviation[:, VALUE], summary.reach[:, :, VALUE].max(axis=1) / REACH)[:, None]
-    )
-    margins: Array = (TAIL * summary.tail + spread[:, None]) * (GAIN * caution)[:, None] + floor[:, None]
+    crowd = np.maximum(channels, 1)[:, None, None]
+    deviation, reach = summary.deviation[:, None, VALUE], summary.reach[:, :, None, VALUE].max(axis=1)
+    floor = FLOOR * np.maximum(deviation, reach / REACH_DEVIATIONS)
+    floor[:, CHANGE:] *= np.minimum(crowd / FULL_CROWD, 1)
+    # The averages of a kettle's power only say how long it was on. A wide stream is no appliance.
+    floor += SPIKES * np.minimum(FULL_CROWD / crowd, 1) * np.maximum(reach - SPIKE_DEVIATIONS * deviation, 0)
+    spread = summary.deviation * (DEVIATIONS + DOUBT * summary.independent**-DOUBT_POWER)
+    caution = (1 + YOUTH_ROWS / np.maximum(summary.count, 1)) * (1 + np.log2(crowd)) ** CROWD_POWER
+    usual = (TAIL * summary.tail + spread[:, None]) * (GAIN * caution)[:, None] + floor[:, None]
+    # Noise has no bound, and beats any record in time. A cycle, whose reach is few deviations, does not.
+    noisy = np.minimum(summary.reach * inverse(SPIKE_DEVIATIONS * summary.deviation)[:, None], 1) ** 3
+    margins: Array = np.maximum(usual, NOISE_DEVIATIONS * noisy * summary.deviation[:, None])
     return margins

@@ -6,6 +6,7 @@ from edgeagent.api import Arrays, State
 from edgeagent_baseline.arrays import Array, inverse, weight_of
 
 RIDGE = 0.02
+LATECOMER_ROWS = 500  # a channel that came late takes no part before this
 ROWS_PER_WEIGHT = 4  # with fewer rows than this for each channel, the fit is mostly shrunk away
 
 
@@ -36,7 +37,8 @@ def learn(values: Array, use: Array, widths: Array, state: State) -> None:
     state.update(related_rows=rows, related_mean=state["related_mean"] + shift, covariance=covariance)
 
     deviations = np.sqrt(np.maximum(covariance.diagonal(axis1=1, axis2=2), 0))
-    scales = inverse(deviations, widths > 0)
+    settled = rows >= np.minimum(LATECOMER_ROWS, rows.max(axis=1, keepdims=True) / 2)
+    scales = inverse(deviations, settled & (widths > 0))
     ridge = RIDGE + ROWS_PER_WEIGHT * (scales > 0).sum(axis=1, keepdims=True) / np.maximum(rows, 1)
     # A flag that is rarely set is many deviations out when it is, so a chance correlation would loom large.
     ridge *= np.maximum(widths * scales / 4, 1) ** 2

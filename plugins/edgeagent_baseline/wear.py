@@ -12,14 +12,17 @@ FIRST_ROWS = 2048
 FIRST_SECONDS = DAY / 2
 YOUTH_ROWS = 4096
 YOUTH_SECONDS = 14 * DAY
-DEVIATIONS = 4
+DEVIATIONS = 2.4
+ROAMING = 0.6
 MEAN_CHANGE_OF_NOISE = 1.128  # in deviations, for white noise
 
 
 def start(channels: int) -> Arrays:
     return {
         "reference_rows": np.zeros(channels),
-        "reference": np.zeros((2, channels)),  # a level, and how far from it is wear
+        "reference": np.zeros(
+            (2, channels)
+        ),  # a level, and the distance both to its edge and on to its limit
         "next_reference": np.zeros((2, channels)),
     }
 
@@ -33,7 +36,7 @@ def learn(summary: Summary, age: Array, timed: bool, state: State) -> None:
         deviation = summary.deviation[:, VALUE]
         # A channel that is more than noise about a level, such as the weather, may go much further.
         roaming = deviation * inverse(summary.centre[:, UNREST_64] / MEAN_CHANGE_OF_NOISE)
-        fresh = np.stack([summary.centre[:, VALUE], deviation * (DEVIATIONS + roaming**2)], axis=1)
+        fresh = np.stack([summary.centre[:, VALUE], deviation * (DEVIATIONS + ROAMING * roaming**2)], axis=1)
         state["reference"] = np.where(due[:, None], state["next_reference"], state["reference"])
         state["next_reference"] = np.where(due[:, None], fresh, state["next_reference"])
         state["reference_rows"] = np.where(due, count, taken)
