@@ -7,7 +7,7 @@ from typing import Any
 from edgeagent.api.decoder import Findings
 from edgeagent.ingest import limits, names, values
 from edgeagent.ingest.limits import Refused
-from edgeagent.ingest.objects import Roles, at_path, roles
+from edgeagent.ingest.objects import Roles, at_path, beside_a_value, is_label, own_name, roles
 from edgeagent.ingest.rules import RuleBook, Rules
 
 NO_VALUE = "no value (null, NaN or unavailable)"
@@ -42,6 +42,7 @@ class Collector(Findings):
         self.still_bad: dict[tuple[str, str], bool] = {}
         self.presences: list[tuple[str, bool, bool]] = []
         self.declared: list[str] = []
+        self.by_name = False  # a value came with its own name, so its neighbours may come in other messages
         self.unreadables: list[tuple[str, str | None, tuple[str, bytes] | None]] = []
 
     def reading(
@@ -72,10 +73,13 @@ class Collector(Findings):
         found = roles(fields, self.time_rules.time_field)
         path = self.time_rules.time_field or ""
         time = ("." in path and self.time(at_path(fields, path))) or self._time(fields, found) or time
+        if found.labels and (name := own_name(fields)):
+            return self._named(stream, name, fields, found, time, True, 1)
         self._latest.pop((stream, time), None)
         self._walk(stream, "", fields, found, time, 1)
         if sample := self._latest.pop((stream, time), None):
-            sample.whole = True
+            sample.whole = not self.by_name
+        return None
 
     def value(self, stream: str, channel: str, value: object, time: float | None = None) -> None:
         self._any(stream, channel, value, time, True, 1)
@@ -141,15 +145,53 @@ class Collector(Findings):
         if isinstance(value, dict):
             found = roles(value, self.time_rules.time_field)
             time = self._time(value, found) or time
-            if found.value is None:
+            if found.labels and (name := own_name(value)):
+                path = path if path.rpartition(".")[2] == name else f"{path}.{name}"
+                self._named(stream, path, value, found, time, good, depth)
+            elif found.value is None:
                 self._walk(stream, f"{path}.", value, found, time, depth)
             else:
                 good = good and all(values.is_good(names.plain(key), value[key]) for key in found.qualities)
                 self._any(stream, path, value[found.value], time, good, depth + 1)
         elif not isinstance(value, list):
             self.reading(stream, path, value, time, good)
-        elif len(value) > limits.ARRAY_ITEMS:
+        elif len(value) > limits.ARRAY_ITEMS and not _item_name(value[0]):
             self.skip(path, LONG_ARRAY)
         else:
             for index, item in enumerate(value):
-                self._any(stream, f"{path}.{index}", item, time, good, depth + 1)
+                if name := _item_name(item):  # its place in the list may change
+                    found = roles(item, self.time_rules.time_field)
+                    own_time = self._time(item, found) or time
+                    self._named(stream, f"{path}.{name}", item, found, own_time, good, depth + 1)
+                elif len(value) <= limits.ARRAY_ITEMS:
+                    self._any(stream, f"{path}.{index}", item, time, good, depth + 1)
+
+    def _named(
+        self,
+        stream: str,
+        path: str,
+        fields: dict[str, Any],
+        found: Roles,
+        time: float | None,
+        good: bool,
+        depth: int,
+    ) -> None:
+        """Other numbers beside the value go below its name, as they too may differ from name to name."""
+        if len(path) > limits.NAME_CHARACTERS:
+            return self.skip(path[:40], LONG_NAME)
+        self.by_name = True
+        beside, qualities = beside_a_value(fields)
+        good = good and all(values.is_good(names.plain(key), fields[key]) for key in qualities)
+        used = {
+            found.named,
+            *beside,
+            *found.times,
+            *(key for key in found.labels if is_label(key, fields[key])),
+        }
+        rest = {key: value for key, value in fields.items() if key not in used}
+        self._any(stream, path, fields[found.named or ""], time, good, depth + 1)
+        return self._walk(stream, f"{path}.", rest, roles(rest), time, depth) if rest else None
+
+
+def _item_name(item: object) -> str:
+    return own_name(item, in_list=True) if isinstance(item, dict) else ""

@@ -14,6 +14,7 @@ from edgeagent.rows import Rows
 from edgeagent.settings import Settings
 
 LATE = "a row older than its stream's newest"
+LACKING = "row with a missing channel"
 TOO_WIDE = f"over {limits.CHANNELS} channels in a stream"
 CLOSING_MARGIN = 0.25  # seconds; a message that has arrived may not have reached us yet
 
@@ -132,6 +133,9 @@ class Ingest:
         if shared.late:
             self._ledger.count(LATE, shared.late)
             shared.late = 0
+        if shared.lacking:
+            self._ledger.count(LACKING, shared.lacking)
+            shared.lacking = 0
 
     def _hand_over(self) -> list[Rows]:
         shared = self._roster.shared

@@ -44,13 +44,14 @@ class Intake:
                 record = known.parse(payload)
                 values = known.values(record) if known.values else (record,)
                 time = epoch(known.time(record), route.time_rules.zone) if known.time else None
-                stream = streams[known.streams[known.context(record)] if known.context else known.stream]
+                name, shape = known.targets[known.context(record)] if known.context else known.target
+                stream = streams[name]
                 fits = time is not None or not known.timed
             except (ValueError, KeyError, RecursionError):
                 fits = False
             if not fits:
                 self._take(topic, payload, retained, arrival)
-            elif not stream.add(known.shape, values, time, arrival, known.whole):
+            elif not stream.add(shape, values, time, arrival, known.whole):
                 self.ledger.ignore(REDELIVERED)
 
     def _take_by_plan(self, plan: Plan, payload: bytes, arrival: float) -> bool:

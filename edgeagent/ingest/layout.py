@@ -14,16 +14,22 @@ import msgspec
 
 from edgeagent.ingest import limits, names, values
 from edgeagent.ingest.collector import AN_EPOCH, LONG_ARRAY, NOT_A_NUMBER, Collector, Sample
-from edgeagent.ingest.objects import Roles, roles
+from edgeagent.ingest.objects import Roles, beside_a_value, own_name, roles
 from edgeagent.ingest.shape import Shape, shape_of
 
 LONGEST = 1 << 16  # bytes of payload that the short cut takes
 LEFT_OUT = 100  # fields; a layout's size stays in proportion to its stream's
-VARIANTS, VARIANTS_OF_ONE_STREAM = 2000, 16
+VARIANTS, VARIANTS_OF_ONE_TARGET = 2000, 16
 
+Target = tuple[str, Shape]  # a stream and its channels
 Picker = Callable[[Any], tuple[Any, ...]]
 _LEAVES: dict[str, Any] = {
     "number": float | bool,  # a parse refuses NaN and infinity
+    "no epoch": Annotated[float, msgspec.Meta(lt=values.EARLIEST)] | bool,
+    **{
+        f"epoch {unit}": Annotated[float, msgspec.Meta(ge=float(earliest), lt=float(latest))]
+        for unit, earliest, latest in values.EPOCH_UNITS
+    },
     "scalar": str | int | float | bool | None,
     "long array": Annotated[list[Any], msgspec.Meta(min_length=limits.ARRAY_ITEMS + 1)],
     "group": dict[str, Any] | list[Any],
@@ -35,22 +41,23 @@ Schema = str | tuple[Any, ...]  # a leaf, or (is an array, (key, schema), ...)
 class Layout:
     schema: Schema
     parse: Callable[[bytes], Any]
-    shape: Shape
     values: Picker | None  # None for a bare number
     time: Callable[[Any], object] | None
     timed: bool  # whether that time was usable
     whole: bool
-    # Fields that could change the meaning, such as a device id or a quality, lead to the stream.
+    # Fields that could change the meaning, such as a device id, a name or a quality, lead to the target.
     context: Picker | None
-    stream: str = ""
-    streams: dict[tuple[Any, ...], str] = field(default_factory=dict)
+    target: Target  # the latest
+    targets: dict[tuple[Any, ...], Target] = field(default_factory=dict)
 
-    def serve(self, context: tuple[Any, ...], stream: str) -> None:
-        if len(self.streams) >= (VARIANTS_OF_ONE_STREAM if stream == self.stream else VARIANTS):
-            self.streams.clear()
-        self.stream = stream
+    def serve(self, context: tuple[Any, ...], target: Target) -> None:
+        is_same = (target[0], target[1].names) == (self.target[0], self.target[1].names)
+        if len(self.targets) >= (VARIANTS_OF_ONE_TARGET if is_same else VARIANTS):
+            self.targets.clear()
+        if not is_same:
+            self.target = target
         if context:
-            self.streams[context] = stream
+            self.targets[context] = self.target
 
 
 class Unfit(Exception):
@@ -70,24 +77,23 @@ class Outline:
         self._has_text = False
         self._time: str | None = None
         self._context: dict[str, Any] = {}
-        is_one_value = not isinstance(json, dict) or found.is_one_value(json)
+        if found.by_name and (not isinstance(json, dict) or [*self._sample.values] != [own_name(json)]):
+            raise Unfit
+        is_one_value = not isinstance(json, dict) or found.is_one_value(json) or found.by_name
         self.schema = self._any(json, next(iter(self._sample.values)) if is_one_value else "", "")
         if len(self._channels) != len(self._sample.values) or (self._sample.time and not self._time):
             raise Unfit
 
     def layout(self, known: Layout | None, joined: Sample) -> Layout:
-        shape, timed = shape_of(tuple(joined.values)), joined.time is not None
-        if known is None or (known.schema, known.shape.names, known.timed) != (
-            self.schema,
-            shape.names,
-            timed,
-        ):
+        target, timed = (joined.stream, shape_of(tuple(joined.values))), joined.time is not None
+        pick = None if self.schema == "number" else _picker(tuple(self._channels), self._has_text)
+        context = _picker(tuple(self._context), False) if self._context else None
+        needed = self.schema, pick, context, timed, joined.whole
+        if known is None or (known.schema, known.values, known.context, known.timed, known.whole) != needed:
             schema, parse = _parser(self.schema)
-            pick = None if schema == "number" else _picker(tuple(self._channels), self._has_text)
             time = attrgetter(self._time) if self._time else None
-            context = _picker(tuple(self._context), False) if self._context else None
-            known = Layout(schema, parse, shape, pick, time, timed, joined.whole, context)
-        known.serve(tuple(self._context.values()), joined.stream)
+            known = Layout(schema, parse, pick, time, timed, joined.whole, context, target)
+        known.serve(tuple(self._context.values()), target)
         return known
 
     def _any(self, value: Any, path: str, place: str) -> Schema:
@@ -102,22 +108,30 @@ class Outline:
             items = (self._any(item, f"{path}.{at}", _below(place, at)) for at, item in enumerate(value))
             return (True, *(("", item) for item in items))
         if path in self._sample.values and not why:
-            if value == 0 and names.may_be_time(path):  # it may hold an epoch next
-                raise Unfit
             self._channels.append(place)
             self._has_text |= isinstance(value, str)
-            return "scalar" if isinstance(value, str) else "number"
+            if isinstance(value, str):
+                return "scalar"
+            # A clock that is set later turns from a small number into an epoch.
+            return "no epoch" if names.may_be_time(path) and value < values.EARLIEST else "number"
+        if why == AN_EPOCH and not isinstance(value, str):
+            return next(f"epoch {unit}" for unit, _, latest in values.EPOCH_UNITS if value < latest)
         return self._fix(value, place) if why in (None, NOT_A_NUMBER, AN_EPOCH) else "scalar"
 
     def _object(self, fields: dict[str, Any], path: str, place: str) -> Schema:
         role = roles(fields, self._found.time_rules.time_field)
         self._note_time(fields, role, place)
         schemas: list[tuple[str, Schema]] = []
+        is_named = self._found.by_name and not place
+        limits_and_units, qualities = beside_a_value(fields) if is_named else ((), role.qualities)
+        value_key = role.named if is_named else role.value
         for at, (key, value) in enumerate(fields.items()):
-            inner = path if key == role.value else f"{path}.{key}" if path else key
-            if key in role.qualities or (key in role.device and not place and not isinstance(value, dict)):
+            inner = path if key == value_key else f"{path}.{key}" if path else key
+            is_device = key in role.device and not place and not isinstance(value, dict)
+            may_name = key in role.labels and (isinstance(value, str) or inner not in self._sample.values)
+            if is_device or may_name or key in qualities:
                 schemas.append((key, self._fix(value, _below(place, at))))
-            elif key in role.times or role.value not in (None, key):
+            elif key in role.times or key in limits_and_units or role.value not in (None, key):
                 schemas.append((key, "scalar"))
             else:
                 schemas.append((key, self._any(value, inner, _below(place, at))))

@@ -27,7 +27,7 @@ _ANYWHERE = _table(
 )
 # Only at the end: an ID fan and a negative sequence voltage are measurements.
 _LAST = _table(
-    an_identifier="id ids uid sn mac ip addr address",
+    an_identifier="id ids uid sn mac ip addr address name",
     a_sequence_number="seq sequence",
     a_version="fw revision",
     a_time="ts epoch date",
@@ -36,8 +36,8 @@ _LAST = _table(
 # Only as the whole name.
 _WHOLE = _table(
     an_identifier="device deviceid sensorid clientid messageid msgid model channel protocol pid "
-    "deviceinstance datecode devaddr deveui endpoint messagetype msgtype",
-    a_sequence_number="fcnt fport",
+    "instance deviceinstance datecode devaddr deveui endpoint messagetype msgtype",
+    a_sequence_number="fcnt fport updateindex",
     a_unit="unit uom",
     a_version="ver build schema updateavailable",
     liveness="online offline connected available availability alive isalive isonline isconnected "
@@ -61,8 +61,14 @@ _AMOUNTS = frozenset(
         "mb",
         "bytes",
         "block",
+        "peak",
         "fragmentation",
     }
+)
+_MOMENTS = frozenset({"time", "at", "since", "seen", "ts", "epoch", "unix", "utc", "stamp"})
+_MOMENTS_ALONE = frozenset(
+    {"t", "tm", "tst", "dt", "tstamp", "clock", "now", "when", "created", "updated", "modified", "changed"}
+    | {"start", "started", "end", "boot", "sync", "expires", "sunrise", "sunset"}
 )
 _GROUPS = frozenset({"meta", "update", "ids"})
 
@@ -96,8 +102,9 @@ def metadata_group(key: str) -> str | None:
 
 
 def may_be_time(channel: str) -> bool:
-    """True for a name such as `start_time`, which only its value tells from a duration."""
-    return not {"time", "at", "since", "seen"}.isdisjoint(words(channel)[-2:])
+    """True for a name such as `t` or `start_time`, which only its value tells from a measurement."""
+    found = words(channel)
+    return not (_MOMENTS.isdisjoint(found[-2:]) and _MOMENTS_ALONE.isdisjoint(found[-1:]))
 
 
 def _anywhere(found: tuple[str, ...]) -> str | None:

@@ -5,16 +5,17 @@ import os
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import UTC
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any, BinaryIO, Literal
 
 import msgspec
 from paho.mqtt.client import topic_matches_sub
 
 from edgeagent.errors import InputError
-from edgeagent.ingest import limits
+from edgeagent.ingest import limits, values
 from edgeagent.ingest.harvest import Message
 from edgeagent.ingest.ingest import Ingest
 from edgeagent.ingest.reader import Reader
@@ -32,10 +33,24 @@ class Line(msgspec.Struct, omit_defaults=True):
     topic: str | None = None
     payload: Any = msgspec.UNSET
     payload_base64: str | None = None
-    retain: bool = False
+    retain: bool | Literal[0, 1] = False
     arrival: Annotated[float, msgspec.Meta(ge=0, le=1e10)] | None = None  # epoch seconds
+    # `mosquitto_sub -F %j` writes these two.
+    tst: str | float | None = None
+    payloadlen: int | None = None
+
+    def arrived(self) -> float | None:
+        if self.arrival is not None or self.tst is None:
+            return self.arrival
+        # Some versions of mosquitto_sub put a Z between the local time and its offset.
+        text = str(self.tst).replace("Z+", "+").replace("Z-", "-")
+        if (arrival := values.epoch(text, UTC)) is None:
+            raise ValueError('"tst" is not a time in the years 2000 to 2199')
+        return arrival
 
     def content(self) -> bytes:
+        if self.payloadlen == 0:
+            return b""
         if self.payload_base64 is not None:
             return b64decode(self.payload_base64, validate=True)
         if self.payload is msgspec.UNSET:
@@ -89,13 +104,13 @@ def read_messages(path: Path, topics: Sequence[str] = ("#",), spacing: float = 1
                     f"recording version {line.edgeagent_recording}; this edgeagent reads {VERSION}"
                 )
             if line.topic is not None:
-                arrival = arrival + spacing if line.arrival is None else line.arrival
+                arrival = arrival + spacing if (stated := line.arrived()) is None else stated
                 if "#" in topics or wanted(line.topic):
-                    yield line.topic, line.content(), line.retain, arrival
+                    yield line.topic, line.content(), bool(line.retain), arrival
             elif line.edgeagent_recording is None:
                 raise ValueError('no "topic"')
         except (ValueError, RecursionError) as error:
-            if number > 1 and "truncated" in str(error) and not text.endswith(b"\n"):
+            if number > 1 and "truncated" in str(error) and not text.endswith("\n"):
                 return  # the recorder was killed in the middle of a line
             raise InputError(f"{path}, line {number}: not an MQTT message: {error}") from None
 
@@ -123,13 +138,13 @@ def read_sensor_messages(path: Path) -> Iterator[Message]:
                     yield message
 
 
-def _lines(path: Path) -> Iterator[tuple[int, bytes]]:
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
         with path.open("rb") as file:
             for number, text in enumerate(iter(lambda: file.readline(LONGEST_LINE), b""), 1):
                 if len(text) == LONGEST_LINE:
                     raise InputError(f"{path}, line {number}: longer than {LONGEST_LINE >> 20} MiB")
                 if (content := text.removeprefix(BYTE_ORDER_MARK)).strip():
-                    yield number, content
+                    yield number, content.decode(errors="replace")  # mosquitto_sub copies binary as it is
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

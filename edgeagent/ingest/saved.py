@@ -13,7 +13,7 @@ from edgeagent.ingest.stream import FINGERPRINTS
 
 log = logging.getLogger(__name__)
 
-VERSION = 2
+VERSION = 1
 
 
 class SavedStream(msgspec.Struct, array_like=True):
@@ -71,6 +71,7 @@ def restore(saved: bytes, roster: Roster, decoders: list[Decoder]) -> None:
         stream.widen(entry.channels)
         stream.health, stream.count, stream.beats = entry.health, entry.count, entry.beats
         stream.members, stream.count_at_beat, stream.newest = entry.members, entry.count, inf
+        stream.count_at_start = entry.count
         stream.fingerprints.frombytes(entry.fingerprints)
     for decoder in decoders:
         try:

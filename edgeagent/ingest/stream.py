@@ -18,6 +18,7 @@ from edgeagent.ingest.rhythm import BEAT
 from edgeagent.ingest.shape import Shape, shape_of
 from edgeagent.rows import Rows
 
+SELDOM = 1 / 3  # a usual channel is absent from less than this share of its stream's rows
 SLOW = 5.0  # seconds between rows
 FINGERPRINTS, FEW_FINGERPRINTS = 512, 64  # recent samples that are known again, for fast and for slow streams
 
@@ -33,6 +34,7 @@ class Shared:
     gathering: dict["Stream", None] = field(default_factory=dict)  # those with an open row
     doubting: dict["Stream", None] = field(default_factory=dict)  # those with rows behind
     late: int = 0  # rows dropped as out of date
+    lacking: int = 0  # messages without one of their stream's usual channels
     too_wide: list[str] = field(default_factory=list)
 
 
@@ -46,6 +48,8 @@ class Stream:
     health: Health = field(default_factory=Health)
     members: Members | None = None  # of a join
     count: int = 0  # rows so far
+    count_at_start: int = 0  # of this process
+    absences: dict[str, int] = field(default_factory=dict)  # rows since then that lacked each channel
     beats: int = 0
     count_at_beat: int = 0
     newest: float = 0.0
@@ -86,7 +90,9 @@ class Stream:
                 self._commit(packed, names, values, time, arrival)
         elif whole:
             self.close()
-            self._commit_some(dict(zip(names, values, strict=True)), time, arrival)
+            readings = dict(zip(names, values, strict=True))
+            self._count_absences(readings)
+            self._commit_some(readings, time, arrival)
         else:
             self._gather(names, values, time, arrival)
         return True
@@ -128,8 +134,20 @@ class Stream:
     def widen(self, channels: tuple[str, ...]) -> None:
         self.settle()
         self.hand_over()
+        if rows := self.count - self.count_at_start:
+            self.absences |= {name: rows for name in channels if name not in self.columns}
         self.channels = channels
         self.columns = {name: column for column, name in enumerate(channels)}
+
+    def _count_absences(self, readings: dict[str, float]) -> None:
+        """Only for a message that is a row by itself: values that arrive apart owe each other nothing."""
+        absences, seldom = self.absences, (self.count - self.count_at_start) * SELDOM
+        lacks_usual = False
+        for name in self.columns.keys() - readings.keys():
+            before = absences.get(name, 0)
+            lacks_usual |= before < seldom
+            absences[name] = before + 1
+        self.shared.lacking += lacks_usual
 
     def _gather(
         self, names: tuple[str, ...], values: Sequence[float], time: float | None, arrival: float

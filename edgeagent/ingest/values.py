@@ -6,12 +6,12 @@ from math import nan
 
 EARLIEST = 946_684_800.0  # 2000; before it, a clock was never set or counts from boot
 LATEST = 7_258_118_400.0  # 2200
-_EPOCH_UNITS = [(unit, int(EARLIEST * unit), int(LATEST * unit)) for unit in (1, 1e3, 1e6, 1e9)]
+EPOCH_UNITS = [(unit, int(EARLIEST * unit), int(LATEST * unit)) for unit in (1, 1e3, 1e6, 1e9)]
 
 _NUMERIC = (float, int)
 _NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _UNIT = r"(?:°\s|deg\s)?(?:[^\W\d_]|[°%‰/\"'])(?:[^\s\d:;,=_-]|[23]|-[123]){0,11}"
-_MEASURE = re.compile(rf"({_NUMBER})\s?(?:{_UNIT})?")
+_MEASURE = re.compile(rf"(?!0[xX])({_NUMBER})\s?(?:{_UNIT})?")
 _LONGEST_TEXT = 64
 _WORDS = (
     dict.fromkeys(("on", "true", "open"), 1.0)
@@ -20,6 +20,7 @@ _WORDS = (
     | dict.fromkeys(("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"), nan)
 )
 _BAD_QUALITIES = ("bad", "uncertain", "stale", "invalid", "error", "fault", "false")
+_BAD_STATUS_CODE = re.compile(r"\b0x[4-9a-fA-F][0-9a-fA-F]{7}\b")  # OPC UA's, as Telegraf spells it out
 
 
 def number(sent: object) -> float | None:
@@ -43,7 +44,7 @@ def epoch(sent: object, zone: tzinfo | None = None) -> float | None:
     if isinstance(sent, str):
         return _from_text(sent, zone)
     if isinstance(sent, _NUMERIC):
-        for per_second, earliest, latest in _EPOCH_UNITS:
+        for per_second, earliest, latest in EPOCH_UNITS:
             if sent < latest:
                 return sent / per_second if sent >= earliest else None
     return None
@@ -71,7 +72,7 @@ def is_good(key: str, flag: object) -> bool:
     if isinstance(flag, str) and flag.isascii() and flag.isdigit() and len(flag) <= 10:
         flag = int(flag)
     if isinstance(flag, str):
-        return not flag.lower().startswith(_BAD_QUALITIES)
+        return not (flag.lower().startswith(_BAD_QUALITIES) or _BAD_STATUS_CODE.search(flag))
     if isinstance(flag, bool):
         return flag
     if not isinstance(flag, int):

@@ -23,7 +23,8 @@ def test_untimed_objects_in_a_burst_are_each_a_row():
     bench = Bench()
     bench.read([message(0, "m", payload) for payload in [{"a": 1}] * 5 + [{"b": 2}, {"a": 1, "b": None}]], 0)
     assert bench.values == [{"a": 1}] * 5 + [{"b": 2}, {"a": 1}]
-    assert (bench.ingest.rejected, sum(bench.ingest.causes.values())) == (0, 1)
+    assert bench.ingest.rejected == 0
+    assert bench.ingest.causes == {"no value (null, NaN or unavailable)": 1, "row with a missing channel": 1}
 
 
 def test_a_redelivery_is_no_row_even_after_a_restart():

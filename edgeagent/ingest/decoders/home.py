@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from edgeagent.api import Decoder, Findings, Packet
 from edgeagent.ingest import limits, values
@@ -25,6 +26,9 @@ class Tasmota(Decoder):
 
     def decode(self, packet: Packet, found: Findings) -> bool:
         body = packet.body
+        if "RfReceived" in body or "IrReceived" in body:
+            found.skip("", "a remote control's code")
+            return True
         if packet.levels[-1] != "STATE" or not ("Uptime" in body or "UptimeSec" in body):
             return False
         found.fields(packet.topic, {key: value for key, value in body.items() if self._RELAY.fullmatch(key)})
@@ -41,7 +45,7 @@ class Shelly(Decoder):
     _HOUSEKEEPING = frozenset({"sys", "wifi", "cloud", "mqtt", "ble", "eth", "ws", "knx", "matter", "bthome"})
 
     def ignores(self, levels: Sequence[str]) -> str | None:
-        if list(levels[-2:-1]) == ["status"] and levels[-1] in self._HOUSEKEEPING:
+        if list(levels[-2:-1]) == ["status"] and self._is_housekeeping(levels[-1]):
             return "device housekeeping"
         if levels[0] == "shellies" and len(levels) == 3 and levels[2] in ("info", "settings"):
             return "device housekeeping"
@@ -49,17 +53,26 @@ class Shelly(Decoder):
 
     def decode(self, packet: Packet, found: Findings) -> bool:
         body = packet.body
+        if "sys" in body and "restart_required" in inner(body, "sys"):  # the whole status, on request
+            self._read(packet.topic, body, found)
+            return True
         is_call = "method" in body and ("src" in body or "params" in body or "jsonrpc" in body)
         if not is_call and not ("id" in body and "src" in body and ("result" in body or "error" in body)):
             return False
         if body.get("method") in ("NotifyStatus", "NotifyFullStatus"):
-            params = inner(body, "params")
-            found.fields(packet.topic, {key: params[key] for key in params if key not in self._HOUSEKEEPING})
-            for key in self._HOUSEKEEPING.intersection(params):
-                found.skip(key, "device housekeeping")
+            self._read(packet.topic, inner(body, "params"), found)
         else:
             found.skip("", "an event" if body.get("method") == "NotifyEvent" else "a command")
         return True
+
+    def _read(self, stream: str, components: dict[str, Any], found: Findings) -> None:
+        kept = {key: value for key, value in components.items() if not self._is_housekeeping(key)}
+        found.fields(stream, kept)
+        for key in components.keys() - kept.keys():
+            found.skip(key, "device housekeeping")
+
+    def _is_housekeeping(self, component: str) -> bool:
+        return component in self._HOUSEKEEPING or component.startswith("script:")
 
 
 class Zigbee2Mqtt(Decoder):
@@ -68,7 +81,7 @@ class Zigbee2Mqtt(Decoder):
     name = "Zigbee2MQTT"
     _BRIDGE = re.compile(
         r"(?:^|/)bridge/(?:(?:state|info|devices|groups|logging|log|event|extensions|converters|definitions"
-        r"|health)$|(?:request|response|config|networkmap)(?:/|$))"
+        r"|health)$|(?:request|response|config|networkmap|ota_update)(?:/|$))"
     )
 
     def ignores(self, levels: Sequence[str]) -> str | None:
@@ -104,7 +117,8 @@ class Victron(Decoder):
             return "a command"
         if len(levels) < 5 or levels[2] in ("settings", "platform", "logger") or levels[4] == "Mgmt":
             return "device housekeeping"
-        return None
+        is_past_day = list(levels[4:6]) == ["History", "Daily"] and list(levels[6:7]) != ["0"]
+        return "history" if is_past_day else None
 
     def decode(self, packet: Packet, found: Findings) -> bool:
         levels = packet.levels
@@ -132,7 +146,11 @@ class Ebusd(Decoder):
 
     def decode(self, packet: Packet, found: Findings) -> bool:
         if packet.body:
-            return False
+            if inner(packet.body, "sensor").get("value") not in ("circuit", "cutoff"):
+                return False
+            for key in packet.body.keys() - {"sensor"}:
+                found.reading(packet.topic, key, None, good=False)
+            return True
         if b";" not in packet.payload[:64] or not (text := text_of(packet)) or text[0] in "{[" or "=" in text:
             return False
         stream, channel = one_value_name(packet.levels)

@@ -1,5 +1,6 @@
 """PLC gateways: OPC UA PubSub JSON, Kepware and Neuron."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from edgeagent.api import Decoder, Findings, Packet, device_stream
@@ -21,9 +22,15 @@ class OpcUa(Decoder):
     def decode(self, packet: Packet, found: Findings) -> bool:
         body = packet.body
         if "MessageType" not in body and "Payload" not in body and "Messages" not in body:
-            return False
+            is_bare = any(map(self._is_variant, body.values()))  # a data set with no header at all
+            if is_bare:
+                self._read(packet.topic, {"Payload": body}, None, found)
+            return is_bare
         kind = body.get("MessageType")
         messages = [item for item in objects_in(body.get("Messages", body)) if inner(item, "Payload")]
+        if kind == "ua-data" and not messages:  # the data set messages' own headers are switched off
+            bare = objects_in(body.get("Messages"))
+            messages = [{"Payload": item} for item in bare if item.keys() - self._HEADERS - {"Payload"}]
         if not str(kind).startswith("ua-") and not any(
             "Messages" in body or item.keys() - self._HEADERS == {"Payload"} for item in messages
         ):
@@ -35,6 +42,12 @@ class OpcUa(Decoder):
             if message.get("MessageType") != "ua-event":
                 self._read(packet.topic, message, found.time(body.get("Timestamp")), found)
         return True
+
+    @staticmethod
+    def _is_variant(field: object) -> bool:
+        return isinstance(field, dict) and (
+            "UaType" in field or ("Body" in field and type(field.get("Type")) is int)
+        )
 
     def _read(self, topic: str, message: dict[str, Any], time: float | None, found: Findings) -> None:
         stream = device_stream(topic, message.get("DataSetWriterName") or message.get("DataSetWriterId"))
@@ -97,8 +110,17 @@ class Neuron(Decoder):
 
     name = "Neuron"
 
+    def ignores(self, levels: Sequence[str]) -> str | None:
+        is_call = levels[-1] in ("req", "resp") and "write" in levels[-3:-1]
+        return "a command" if is_call else None
+
     def decode(self, packet: Packet, found: Findings) -> bool:
         body = packet.body
+        if "states" in body and any(
+            "node" in state and "link" in state for state in objects_in(body["states"])
+        ):
+            found.skip("", "about the server")
+            return True
         if "node" not in body or "group" not in body or not ("values" in body or "tags" in body):
             return False
         stream, time = device_stream(packet.topic, body["node"]), found.time(body.get("timestamp"))

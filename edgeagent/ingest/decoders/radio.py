@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import jiter
+
 from edgeagent.api import Decoder, Findings, Packet, device_stream
 from edgeagent.ingest.objects import inner
 
@@ -21,6 +23,7 @@ class Rtl433(Decoder):
 
     name = "rtl_433"
     _RADIO = frozenset({"mod", "freq", "freq1", "freq2", "noise", "subtype", "sequence_num", "duration"})
+    _RADIO |= {"raw_msg", "raw_message", "data", "code", "codes", "rows", "num_rows", "len"}  # undecoded bits
 
     def ignores(self, levels: Sequence[str]) -> str | None:
         if "rtl_433" not in levels[0].lower():
@@ -31,6 +34,9 @@ class Rtl433(Decoder):
 
     def decode(self, packet: Packet, found: Findings) -> bool:
         body = packet.body
+        if "frames" in body and "stats" in body and "enabled" in body:
+            found.skip("", "device housekeeping")
+            return True
         if not isinstance(body.get("model"), str):
             return False
         # Plenty of other devices send a model and an id, so one more sign of rtl_433 is needed.
@@ -57,7 +63,9 @@ class OpenMqttGateway(Decoder):
     )
 
     def ignores(self, levels: Sequence[str]) -> str | None:
-        is_own = levels[-1] in ("SYStoMQTT", "BTtoMQTT", "RFtoMQTT", "WebUItoMQTT")
+        if "433toMQTT" in levels or "IRtoMQTT" in levels:
+            return "a remote control's code"
+        is_own = levels[-1] in ("SYStoMQTT", "BTtoMQTT", "RFtoMQTT", "WebUItoMQTT", "RLStoMQTT")
         return "device housekeeping" if is_own else None
 
     def decode(self, packet: Packet, found: Findings) -> bool:
@@ -73,7 +81,11 @@ class OpenMqttGateway(Decoder):
 def _read_uplink(found: Findings, stream: str, decoded: object, time: object, lacks: str | None) -> None:
     if isinstance(decoded, dict):
         found.unreadable(stream, None)
-        found.fields(stream, decoded, found.time(time))
+        # Many formatters hand the frame back beside what they made of it.
+        raw = frozenset(
+            key for key in ("payload", "bytes", "raw") if isinstance(decoded.get(key), (str, list))
+        )
+        found.fields(stream, _without(decoded, raw, found), found.time(time))
     elif lacks:
         found.unreadable(stream, f"an uplink that is not decoded: give the device a {lacks}")
     else:
@@ -115,6 +127,8 @@ class ChirpStack(Decoder):
 
     def decode(self, packet: Packet, found: Findings) -> bool:
         body = packet.body
+        if "devEUI" in body and "applicationID" in body:
+            return self._read_version_3(packet, found)
         if "deviceInfo" not in body or "devEui" not in inner(body, "deviceInfo"):
             return False
         if "object" in body or "rxInfo" in body or "fCnt" in body:
@@ -122,4 +136,17 @@ class ChirpStack(Decoder):
             _read_uplink(found, stream, body.get("object"), body.get("time"), body.get("data") and "codec")
         else:
             found.skip("", "a LoRaWAN event other than an uplink")
+        return True
+
+    @staticmethod
+    def _read_version_3(packet: Packet, found: Findings) -> bool:
+        body = packet.body
+        if "fCnt" not in body or "acknowledged" in body or "error" in body:
+            found.skip("", "a LoRaWAN event other than an uplink")
+            return True
+        text = body.get("objectJSON")
+        decoded = jiter.from_json(text.encode()) if text and isinstance(text, str) else body.get("object")
+        # The topic spells the device's EUI in hex, and the payload may do so in base64.
+        stream = packet.topic if "device" in packet.levels else device_stream(packet.topic, body["devEUI"])
+        _read_uplink(found, stream, decoded, body.get("publishedAt"), body.get("data") and "codec")
         return True

@@ -77,9 +77,13 @@ class SenMl(Decoder):
     _RELATIVE_BELOW = 2**28
 
     def decode(self, packet: Packet, found: Findings) -> bool:
-        if not isinstance(packet.json, list):
+        body = packet.body
+        if isinstance(packet.json, list):
+            records = objects_in(packet.json)
+        elif "e" in body and "bn" in body:  # the draft's form, which LwM2M 1.0 uses
+            records = [{key: body[key] for key in body if key != "e"}, *objects_in(body["e"])]
+        else:
             return False
-        records = objects_in(packet.json)
         is_named = any("n" in record or "bn" in record for record in records)
         if not is_named or not any(self._is_record(record) for record in records):
             return False

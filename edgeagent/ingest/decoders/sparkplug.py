@@ -14,7 +14,7 @@ from edgeagent.ingest.limits import Refused
 
 _KINDS = frozenset({"NBIRTH", "DBIRTH", "NDATA", "DDATA", "NDEATH", "DDEATH"})
 _SIGN_BIT = {"int_value": 1 << 31, "long_value": 1 << 63}
-_VERSION = 2
+_VERSION = 1
 _LATE_WILL = 600.0  # seconds after a birth in which the broker may still send the old connection's will
 _REMEMBERED = 500_000  # births, and their aliases and types, over all nodes
 _MISSED_BIRTH = "Sparkplug data whose birth was missed: restart the node, or set sparkplug_rebirth"
