@@ -1,6 +1,7 @@
 """The `edgeagent` command. Each command imports what it needs only when it runs, so `--help` stays quick."""
 
 import logging
+import sqlite3
 import sys
 from typing import Annotated
 
@@ -96,6 +97,13 @@ def main() -> None:
     except InputError as error:
         logging.error("%s", error)
         sys.exit(2)
+    except sqlite3.DatabaseError as error:
+        from edgeagent.store.database import is_damage
+
+        if not is_damage(error):
+            raise
+        logging.error("the state is damaged (%s); restore a backup, or start the agent to salvage it", error)
+        sys.exit(1)
     except OSError as error:
         logging.error("%s", f"{error.filename}: {error.strerror}" if error.filename else error)
         sys.exit(2 if error.filename else 1)

@@ -44,6 +44,10 @@ class Coach:
         self.problem: str | None = None
 
     def turn(self, now: float) -> None:
+        if self._kept != (own := self._desk.engine.own.keys()):
+            for name in self._kept - own:  # forgotten or relearned, and a restart must not bring it back
+                self._locker.discard(name)
+            self._kept = set(own)
         if self._running:
             if self._running.future.done():
                 self._conclude(self._running, now)
@@ -63,9 +67,6 @@ class Coach:
 
     def _look(self, now: float) -> None:
         course, engine = self._course, self._desk.engine
-        for name in self._kept - engine.own.keys():  # forgotten, relearned or replaced
-            self._locker.discard(name)
-        self._kept &= engine.own.keys()
         due = [
             (rows, name, wish)
             for name, stream in engine.streams.items()

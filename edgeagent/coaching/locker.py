@@ -30,6 +30,13 @@ class Locker:
         for path in self._folder.glob(f"{_key(stream)}.*.bundle"):
             path.unlink()
 
+    def carry_over(self, course: Course, stream: str, to: str) -> None:
+        """Give `to` the model of `stream`, in place of its own."""
+        self.discard(to)
+        for path in list(self._folder.glob(f"{_key(stream)}.*.bundle")):
+            path.rename(path.with_name(path.name.replace(_key(stream), _key(to))))
+        self.restore(course, [to])
+
     def restore(self, course: Course, streams: Iterable[str]) -> None:
         """Give each stream the model that it had, if its settings still ask for that detector."""
         files = {tuple(path.name.split(".")[:2]): path for path in self._folder.glob("*.bundle")}

@@ -91,6 +91,7 @@ class Daemon:
         self._resume(pipeline)
         self._discovery = Discovery(settings, self.store, pipeline.states)
         self._overload = Overload()
+        self._refusal: str | None = None  # of the last reload, which systemctl reports as a success
         self.heartbeat = Heartbeat(self.status(), time.monotonic(), time.time())
         self._link_seen: tuple[Link, int, str | None] | None = None
         self._control.commands |= {"status": self.status, "commit": self.commit, "restore": self.restore}
@@ -120,7 +121,7 @@ class Daemon:
     def status(self) -> dict[str, Any]:
         store, link = self.store, self.link
         problems = [link.trouble, link.refusal, store.trouble, store.notice, *self._set_aside.values()]
-        problems += [link.twin, self._coach.problem, *self._rollout.problems()]
+        problems += [link.twin, self._refusal, self._coach.problem, *self._rollout.problems()]
         return self.pipeline.status() | {
             "connected": link.ready,
             "protocol": link.protocol,
@@ -158,9 +159,11 @@ class Daemon:
         self._supervisor.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
         try:
             self._change(load())
+            self._refusal = None
             log.info("reloaded the settings")
         except (InputError, OSError) as error:
-            log.error("the settings stay as they were: %s", error)
+            self._refusal = f"the settings stay as they were: {error}"
+            log.error("%s", self._refusal)
         self._supervisor.notify("READY=1")
 
     def close(self) -> None:

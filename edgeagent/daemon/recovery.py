@@ -65,11 +65,14 @@ def revive(engine: Engine, store: Store, name: str, causes: Counter[str]) -> lis
 
     cause = "the detector has changed"
     if content := store.read(find):
+        own = engine.own.get(name)
         try:
             snapshot.restore(engine, name, content)
             return []
         except (ValueError, TypeError, msgspec.MsgspecError) as error:
             cause = str(error)
+            if own:  # the model is still good without its snapshot
+                engine.own[name] = own
     filed = _filed(store, name, max(PRIMING_ROWS, profile.warmup_rows))
     runs = [rows for rows in store.read(lambda db: learnable(db, name, filed)) if len(rows.times)]
     causes.update([cause] if runs or content else [])

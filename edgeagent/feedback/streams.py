@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from paho.mqtt.client import topic_matches_sub
 
 from edgeagent.alerts.message import moment
+from edgeagent.coaching.locker import Locker
 from edgeagent.engine import snapshot
 from edgeagent.errors import InputError
 from edgeagent.feedback.desk import Desk
@@ -66,9 +67,16 @@ class Streams:
             raise InputError("give the name that the new device's stream has")
         if old.slot < 0:
             raise InputError(f"nothing has been learned of {stream}")
-        if snapshot.identity(engine.profile_of(to)) != snapshot.identity(old.profile):
+        is_own = old.profile is engine.own.get(stream)
+        theirs = engine.profile_for(to) if to in engine.own else engine.profile_of(to)
+        if not (
+            theirs.trains and theirs.trains.detector == old.profile.name
+            if is_own
+            else snapshot.identity(theirs) == snapshot.identity(old.profile)
+        ):
             raise InputError(
-                f"the settings give {to} another detector or model than {stream}; change them first"
+                f"{to} would get another detector or model than {stream}; "
+                "first give it the same, in the settings or with `bundle deploy`"
             )
         if (new := engine.streams.get(to)) and new.offered and not new.offered.keys() & old.channels:
             raise InputError(f"{to} has none of the channels of {stream} ({', '.join(old.channels[:10])})")
@@ -78,19 +86,24 @@ class Streams:
         cleared = [*desk.clear(old), *(desk.clear(new) if new else [])]
         content = snapshot.save(engine, old)
         engine.forget(to, 0)
+        if is_own:
+            Locker(desk.store.folder).carry_over(desk.keeper.pipeline.course, stream, to)
         snapshot.restore(engine, to, content)
         desk.keeper.pipeline.hush.held.pop(to, None)
         desk.keeper.pipeline.ingest.resume(to, tuple(old.offered), False)
         for by_stream in (desk.notebook.accepted, desk.notebook.condemned):
             by_stream.setdefault(to, {}).update(by_stream.get(stream, {}))
-        self._lift(stream)
+        if until := desk.notebook.muted.pop(stream, None):  # a device is replaced during maintenance
+            self._lift(to)
+            desk.notebook.muted[to] = until
         desk.store.queue("DELETE FROM snapshots WHERE stream = ?", to)
         desk.store.queue("DELETE FROM gaps WHERE stream = ? AND first IS NULL", to)
         for table in ("history", "labels", "gaps", "exhibits", "actions"):
             desk.store.queue(f"UPDATE {table} SET stream = ? WHERE stream = ?", to, stream)
         desk.store.queue("UPDATE alerts SET stream = ? WHERE stream = ? AND state = 'resolved'", to, stream)
         desk.log(f"carry over from {stream}", origin, to)
-        return desk.conclude(f"{to} carries on from {stream}", origin, [to], cleared, [stream])
+        news = f"{to} carries on from {stream}" + ("" if new else "; nothing has been heard of that name yet")
+        return desk.conclude(news, origin, [to], cleared, [stream])
 
     def _unmute(self, names: list[str], origin: str) -> str:
         for name in names:

@@ -119,6 +119,7 @@ def _tls(broker: Broker) -> ssl.SSLContext:
             context.load_cert_chain(broker.cert_file, broker.key_file, password="")
         except OSError as error:
             raise InputError(
-                f"the certificate {broker.cert_file} or its key cannot be used: {error}"
+                f"the certificate {broker.cert_file} or its key cannot be used: {error}; "
+                "give both in PEM form, with the key that belongs to it and has no passphrase"
             ) from None
     return context

@@ -9,6 +9,7 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
+from edgeagent.coaching.locker import Locker
 from edgeagent.engine import snapshot
 from edgeagent.feedback.desk import Desk
 from edgeagent.store.database import reading
@@ -26,9 +27,15 @@ def leave(made: Path, folder: Path) -> None:
 
 def commands(desk: Desk, reload: Callable[[], None]) -> dict[str, Callable[..., Any]]:
     """What `learn` asks of a running agent."""
+
+    def detector(name: str) -> str:
+        """A model that was trained here gives way to what is learned, and is then trained again."""
+        engine = desk.engine
+        return snapshot.identity(engine.profile_for(name) if name in engine.own else engine.profile_of(name))
+
     return {
         "save": lambda: desk.keeper.save(*desk.clock()),
-        "detectors": lambda streams: [snapshot.identity(desk.engine.profile_of(name)) for name in streams],
+        "detectors": lambda streams: list(map(detector, streams)),
         "take up": reload,
     }
 
@@ -43,6 +50,8 @@ def take_up(store: Store) -> None:
         try:
             with reading(path.parent, path.name) as learned, store.db as db:
                 count = _copy(learned, db, store.batch)
+                for (name,) in learned.execute("SELECT stream FROM snapshots"):
+                    Locker(store.folder).discard(name)
         except sqlite3.Error as error:
             log.error("%s was not taken up: %s", path, error)
             continue

@@ -163,6 +163,8 @@ class Rollout:
         self._switch(live, trial, withdrawn=withdrawn)
         while any(map(trial.is_warm, trial.current)):
             yield
+        if not count:
+            return f"bundle {bundle} is deployed, but no stream matches {served.release.streams} yet"
         waiting = f"; {len(trial.current)} of them keep their detector until it has warmed up"
         return f"bundle {bundle} is live on {count} streams" + waiting * bool(trial.current)
 

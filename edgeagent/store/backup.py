@@ -18,6 +18,10 @@ MODEL_FOLDERS = ("bundles", "learned")  # their files travel in a table that onl
 def back_up(folder: Path, target: Path) -> None:
     if target.resolve().parent == folder.resolve():
         raise InputError(f"{target}: choose a place outside the state folder")
+    if not target.parent.is_dir():
+        raise InputError(f"{target.parent}: no such folder")
+    if target.exists() and not _is_replaceable(target):
+        raise InputError(f"{target} exists and is not a backup; name a new file")
     try:
         with reading(folder) as db:
             copy_database(db, target, lambda copy: _pack_models(folder, copy))
@@ -54,6 +58,13 @@ def swap_in(folder: Path) -> str | None:
     staged.replace(present)
     (folder / "spool").unlink(missing_ok=True)
     return str(aside) if aside else None
+
+
+def _is_replaceable(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(6) in (b"SQLite", b"")
 
 
 def _keep_what_was_told(old: Connection, db: Connection) -> None:

@@ -8,7 +8,7 @@ from edgeagent.models.dataset import Series
 from edgeagent.plan import build_engine
 from edgeagent.settings import Settings, StreamSettings
 from tests.simulation import calm, cut, payloads, with_fault
-from tests.support import eventually
+from tests.support import edgeagent, eventually
 
 QUICK = {"epochs": 2, "batch": 32, "update": False}
 WISH = StreamSettings(detector="tta", options=QUICK)
@@ -80,6 +80,23 @@ def test_the_daemon_trains_from_its_history_and_keeps_the_model(start, listener)
     publish(listener, cut(rows, 450))
     assert eventually(listener.alerts)[0]["detector"] == "tta"
     listener.await_status(trained=1, scored=150, training=None)
+
+
+def test_a_trained_model_follows_a_rename_and_gives_way_to_learn(start, listener, tmp_path):
+    config, agent = ("--config", tmp_path / "agent.toml", "--name", "test"), start()
+    publish(listener, rows := calm(450))
+    listener.await_status(trained=1, scored=50)
+    bundle = listener.heard("streams/pump")[-1]["bundle"]
+    edgeagent("stream", "rename", "pump", "spare", *config)
+    assert agent.stop() == 0
+    listener.messages.clear()
+    start("training.least_free_mb = 1_000_000_000")
+    assert eventually(lambda: listener.heard("streams/spare"))[-1]["bundle"] == bundle
+    lines = [",".join(map(str, row.values())) for row in payloads(rows)]
+    (export := tmp_path / "export.csv").write_text("\n".join([",".join(["time", *rows.channels]), *lines]))
+    edgeagent("learn", export, "--stream", "spare", *config)
+    eventually(lambda: listener.heard("streams/spare")[-1]["detector"] == "baseline")
+    assert not list(tmp_path.glob("state/learned/*.bundle"))
 
 
 def test_training_is_skipped_visibly_when_memory_is_short(start, listener):

@@ -2,7 +2,10 @@
 
 import subprocess
 
+import pytest
+
 from edgeagent.daemon.control import ask
+from edgeagent.errors import InputError
 from edgeagent.notify.docket import Docket
 from edgeagent.store.backup import back_up, stage, swap_in
 from edgeagent.store.store import Store
@@ -47,6 +50,23 @@ def test_a_backup_holds_the_models(tmp_path):
         found = [*target.glob("bundles/*"), *target.glob("learned/*")]
         assert {str(path.relative_to(target)): path.read_bytes() for path in found} == files
     assert (folder / "bundles.before-restore-1/later.bundle").exists()
+
+
+def test_a_backup_replaces_only_a_backup(tmp_path):
+    Rig(folder := tmp_path / "state").stop()
+    (settings := tmp_path / "agent.toml").write_text("warmup = 50")
+    for target in (settings, tmp_path, tmp_path / "unmounted/backup.db"):
+        with pytest.raises(InputError, match=r"not a backup|no such folder"):
+            back_up(folder, target)
+    assert settings.read_text() == "warmup = 50"
+    for _ in range(2):
+        back_up(folder, tmp_path / "backup.db")
+
+
+def test_a_command_that_reads_a_damaged_state_says_so(tmp_path):
+    (tmp_path / "state.db").write_bytes(b"\xaa" * 4096)
+    error = edgeagent("alerts", "--state-dir", tmp_path, status=1).stderr
+    assert error.startswith("error: the state is damaged")
 
 
 def test_retained_topics_go_even_if_their_stream_went_while_the_broker_was_out_of_reach(

@@ -91,13 +91,14 @@ def test_a_reload_keeps_what_was_learned_and_bad_settings_keep_the_old(
     for bad in ("topix = 1", "detector = 'gone'", "state_dir = 'other'"):
         reload(bad)
     assert agent.log.count("the settings stay as they were") == 3
+    eventually(lambda: "needs a restart" in str(listener.heard("status")[-1]["problems"]))
     reload("topics = ['pump']\nlimits.level.high = 5")
     assert agent.log.count("is reading") == 1
     reload("topics = ['pump', 'tank']\nlimits.level.high = 5")
     eventually(lambda: "is reading pump, tank" in agent.log)
     send(listener, cut(ROWS, 420))
     listener.publish("tank", {"level": 7})
-    listener.await_status(received=501)
+    listener.await_status(received=501, problems=[])
     assert "above its limit" in listener.alerts("tank")[0]["summary"]
     assert (listener.alerts("pump")[-1]["id"], listener.alerts("pump")[-1]["reason"]) == (
         listener.alerts()[0]["id"],

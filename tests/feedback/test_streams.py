@@ -92,3 +92,12 @@ def test_spans_are_read_as_typed(span, seconds):
 def test_an_unclear_span_is_refused(span):
     with pytest.raises(InputError, match="with its unit"):
         seconds_in(span)
+
+
+def test_a_mute_follows_a_rename(site):
+    site.order("mute", stream="pump", seconds=3600)
+    site.order("rename", stream="pump", to="spare")
+    site.restart()
+    assert site.fault(stream="spare", vibration=1) == []
+    site.order("unmute", stream="spare")
+    assert site.fault(stream="spare", vibration=1)
