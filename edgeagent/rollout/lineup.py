@@ -29,8 +29,10 @@ class Lineup:
     def __init__(self, settings: Settings) -> None:
         """Loads all that is to be used. A bundle that has gone bad gives way to the one before it."""
         self._settings, self.shelf = settings, Shelf(state_folder(settings))
-        record = self.shelf.read()
         self.problems: list[str] = []
+        if damage := self.shelf.set_aside_damage():
+            self._report(damage)
+        record = self.shelf.read()
         self._good: dict[str, str] = {}  # as `Record.last_good`
         tables = {
             pattern: table | {"model": self._steady(table["model"], record)} if "model" in table else table

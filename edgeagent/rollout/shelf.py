@@ -8,6 +8,7 @@ import msgspec
 
 from edgeagent.errors import InputError
 from edgeagent.models.archive import read_archive
+from edgeagent.store.database import set_aside
 
 
 class Release(msgspec.Struct, frozen=True):
@@ -46,6 +47,17 @@ class Shelf:
             return Record()
         except msgspec.DecodeError as error:
             raise InputError(f"{self._record}: {error}; delete it to go by the settings alone") from None
+
+    def set_aside_damage(self) -> str | None:
+        """Returns what became of a damaged record. One of another version is left for `read` to refuse."""
+        try:
+            msgspec.json.decode(self._record.read_bytes())
+        except FileNotFoundError:
+            pass
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            aside = set_aside(self._folder, "damaged")
+            return f"the record of deployments is damaged, and kept in {aside}; deploy the bundles again"
+        return None
 
     def amend(self, **changes: Any) -> None:
         record = msgspec.structs.replace(self.read(), **changes)

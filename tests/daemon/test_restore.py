@@ -69,6 +69,13 @@ def test_a_command_that_reads_a_damaged_state_says_so(tmp_path):
     assert error.startswith("error: the state is damaged")
 
 
+def test_a_damaged_record_of_deployments_does_not_stop_the_agent(tmp_path):
+    (tmp_path / "bundles").mkdir()
+    (tmp_path / "bundles/record.json").write_text('{"vers')
+    assert "deploy the bundles again" in Rig(tmp_path, state_dir=str(tmp_path)).pipeline.lineup.problems[0]
+    assert (tmp_path / "bundles.damaged-1/record.json").exists()
+
+
 def test_retained_topics_go_even_if_their_stream_went_while_the_broker_was_out_of_reach(
     broker, listener, start_agent, tmp_path
 ):
