@@ -15,7 +15,9 @@ from edgeagent_baseline import (
     rhythm,
     wear,
 )
+from edgeagent_baseline.arrays import Array
 
+POOLED_CHANNELS = 40
 RARITY = 0.5  # the most that rarity adds to a score, so that it ranks rows but never alerts by itself
 HALF_RARITY = 2.0  # deviations, as a root mean square over all features
 LARGEST_EVIDENCE = 1e12
@@ -50,7 +52,7 @@ class Baseline(Detector):
         total = squares.sum(axis=2)
         deviations = np.sqrt(total / state["ranked"][:, None])
         rarity = RARITY * deviations / (deviations + HALF_RARITY)
-        score = rarity + np.sqrt(np.einsum("stc,stc->st", worst, worst))
+        score = rarity + _pooled(worst)
         parts = worst + squares * (rarity / np.maximum(total, 1e-12))[:, :, None]
         return Evidence(score, parts, expected, tolerance, carry={"stay": stays})
 
@@ -73,6 +75,15 @@ class Baseline(Detector):
         relations.learn(tame, rows.normal, summary.reach[:, :, features.VALUE].sum(axis=1), state)
         if batch.timed:
             rhythm.learn(tame, rows.normal, batch.times, rows.age, state)
+
+
+def _pooled(excesses: Array) -> Array:
+    """Channels' excesses add up as the sides of a triangle do, but chance ones in a wide stream must not."""
+    total = np.einsum("stc,stc->st", excesses, excesses)
+    if (share := POOLED_CHANNELS / excesses.shape[2]) < 1:
+        total = share * total + (1 - share) * excesses.max(axis=2) ** 2
+    pooled: Array = np.sqrt(total)
+    return pooled
 
 
 def _set_origins(batch: Batch, state: State) -> None:

@@ -15,6 +15,7 @@ LONE_PEAK = 1.6  # until then, it only widens the margin, and as if it were at m
 YOUNG_TAIL = 0.2  # stands in, as a share of the reach, until there are enough peaks
 ACCEPTED_TAIL = 0.3
 FADING = 0.2  # a fading peak shrinks as the stream's age to this power
+ACCEPTED_FADING = 3  # times as fast, since the fit had not seen those rows at all
 SPOILED = 2.0  # times the squared width of the trusted range
 LONGEST_SWING_ROWS = 2000  # however smooth a channel is, this many rows count as one independent reading
 
@@ -24,10 +25,10 @@ _SIDES = SIDES[:, None, None]
 class Summary(NamedTuple):
     """(S, views, C) each, and those marked so with the two sides on axis 1."""
 
-    count: Array
+    rows: Array
     centre: Array
     deviation: Array
-    independent: Array  # how many independent readings the count is worth
+    independent: Array  # how many independent readings the rows are worth
     reach: Array  # both sides: how far from the centre it usually goes at most
     tail: Array  # both sides: how far apart its highest peaks lie
 
@@ -67,9 +68,9 @@ def learn(seen: Array, use: Flags, state: State) -> None:
 
     centre = (_SIDES * state["mean"][:, None]).astype(np.float32)
     kept = (((before + 1) / (before + added + 1)) ** (FADING * FADES)).astype(np.float32)[:, None]
-    shrunk = centre * (1 - kept)
-    state["accepted"] = state["accepted"] * kept + shrunk
-    peaks, block = state["peaks"] * kept[:, None] + shrunk[:, None], extremes(seen, use)
+    still = kept**ACCEPTED_FADING
+    state["accepted"] = state["accepted"] * still + centre * (1 - still)
+    peaks, block = state["peaks"] * kept[:, None] + (centre * (1 - kept))[:, None], extremes(seen, use)
     # Inserts the block's peak into the sorted list, from which the lowest drops.
     raised = np.maximum(peaks, block[:, None])
     raised[:, :-1] = np.minimum(raised[:, :-1], peaks[:, 1:])

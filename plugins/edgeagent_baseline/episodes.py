@@ -5,24 +5,13 @@ import numpy as np
 from edgeagent.api import Arrays, Batch, Kind, State
 from edgeagent_baseline import habits, limits
 from edgeagent_baseline.arrays import SIDES, Array, extremes, nothing_seen
-from edgeagent_baseline.features import (
-    CHANGE,
-    FADES,
-    MEAN_4,
-    MEAN_64,
-    RELATION_4,
-    RELATION_16,
-    STAY,
-    VALUE,
-    VIEWS,
-)
+from edgeagent_baseline.features import CHANGE, FADES, MEAN_4, MEAN_64, STAY, VALUE, VIEWS
 from edgeagent_baseline.lesson import Lesson
 
 SOUND_EXCESS = 1.0
 
 # An adopted change brings the way into it along, but not the levels that it may have passed through.
 _OF_THE_WAY = FADES | (np.arange(len(VIEWS)) >= CHANGE)[:, None]
-_RELATIONS = np.isin(np.arange(len(VIEWS)), (RELATION_4, RELATION_16))[:, None]
 
 
 def start(channels: int) -> Arrays:
@@ -51,7 +40,7 @@ def learn(seen: Array, batch: Batch, lesson: Lesson, state: State) -> Array | bo
     at_fault = state["limits"][:, limits.HIGH_SLOPE, VALUE] == 0
     at_fault |= excess >= np.minimum(SOUND_EXCESS, excess.max(axis=1, keepdims=True) / 2)
 
-    for stream in np.flatnonzero(lesson.adopting):
+    for stream in np.flatnonzero(lesson.adopting).tolist():
         here = extremes(seen[stream, None], (during[stream] & lesson.usable[stream])[None])[0]
         adopted = np.where(_OF_THE_WAY, whole[stream], here)
         adopted[:, STAY] = adopted[:, MEAN_64]  # where it is heading
@@ -61,11 +50,8 @@ def learn(seen: Array, batch: Batch, lesson: Lesson, state: State) -> Array | bo
     streams = np.arange(len(alerting))
     began = np.where(was_open, state["episode_start"], batch.times[streams, alerting.argmax(axis=1)])
     over = (was_open | (alerting & ~going_on).any(axis=1)) & ~going_on[:, 0]
-    for stream in np.flatnonzero(over):
+    for stream in np.flatnonzero(over).tolist():
         episode = np.where(at_fault[stream], earlier[stream], -np.inf)
-        # How far off a relation was, at a level to which it was never fitted, says nothing about it.
-        edges = SIDES[:, None] * state["limits"][stream, [limits.LOW, limits.HIGH], MEAN_4]
-        episode[:, _RELATIONS & (episode[:, MEAN_4] > edges).any(axis=0)] = -np.inf
         switches = batch.kinds[stream] == Kind.SWITCH
         ended = habits.Ended(
             episode, began[stream], excess[stream], lesson.age[stream], switches, batch.timed

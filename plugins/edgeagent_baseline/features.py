@@ -10,7 +10,6 @@ from edgeagent_baseline.arrays import Array
 
 CONTEXT = 64
 STAY_ROWS = 256
-FINE_STEP = 0.05  # of the mean change: with a resolution this fine, a reading hardly ever repeats
 LARGEST = 1e15  # keeps squares within float32
 
 
@@ -25,14 +24,14 @@ class View(NamedTuple):
 
 # In the order in which an explanation prefers them.
 VIEWS = (
-    View(span=0, gain=1, floor=0.15),
+    View(span=0, gain=1.3, floor=0.15),
     View(span=64, gain=1.2, floor=0.15, spikes=0.2, fades=True),
     View(span=4, gain=0.7, floor=0.08, spikes=0.3),
     View(span=64, gain=1, floor=0.9, fades=True, ranks=False),
     View(span=64, gain=0.7, floor=0.15, spikes=0.1, fades=True),
     View(span=16, gain=0.6, floor=0.08, spikes=0.2),
     View(span=64, gain=0.5, floor=0.08, spikes=0.1),
-    View(span=64, gain=1, floor=1.3),
+    View(span=64, gain=1, floor=1.5),
     View(span=64, gain=1, floor=0, ranks=False),
     View(span=1, gain=1, floor=2.2),
     View(span=16, gain=0.5, floor=0.35),
@@ -62,6 +61,7 @@ def start(channels: int) -> Arrays:
         "guides": np.zeros((4, channels), np.float32),
         "mode_shift": np.zeros(channels, np.float32),  # the largest change of level that alerts have taught
         "restless": np.zeros(channels, bool),  # it has never stood still for 16 rows
+        "never_repeats": np.zeros(channels, bool),
         "stay": np.zeros(channels),
         "learned_stay": np.zeros(channels),
     }
@@ -109,10 +109,12 @@ def make_allowances(seen: Array, centre: Array, batch: Batch, state: State) -> N
     for long, short in ((MEAN_64, MEAN_16), (WEAR, MEAN_16), (UNREST_64, UNREST_16)):
         seen[:, :, long] = _between(seen[:, :, long], centre[:, None, long], seen[:, :, short])
     # A sensor that has frozen is reported as stuck, and its averages would only say so twice.
-    never_repeats = state["restless"] & (batch.steps < FINE_STEP * centre[:, UNREST_16])
-    repeated = (seen[:, :, CHANGE] == 0) & batch.present & never_repeats[:, None]
-    if (still := repeated | frozen(seen, state)).any():
-        seen[:, :, MEAN_4:] = np.where(still[:, :, None], centre[:, None, MEAN_4:], seen[:, :, MEAN_4:])
+    repeating = seen[:, :, CHANGE] == 0
+    if not (recent := batch.history_present[:, CONTEXT - 15 :]).all():
+        repeating |= _four_fold(_four_fold(recent.astype(np.float32), 1), 4) < 0.75
+    if (still := (repeating & state["never_repeats"][:, None]) | frozen(seen, state)).any():
+        others = slice(VALUE + 1, None)
+        seen[:, :, others] = np.where(still[:, :, None], centre[:, None, others], seen[:, :, others])
 
 
 def frozen(seen: Array, state: State) -> Array:
@@ -127,7 +129,7 @@ def _between(values: Array, one: Array, other: Array) -> Array:
 
 
 def _four_fold(means: Array, span: int) -> Array:
-    """Moving averages over four times the `span`. Unlike a running sum, they keep no trace of a wild value."""
+    """Moving averages over four times the `span`. Unlike a running sum, they forget a wild value."""
     pairs = means[:, span:] + means[:, :-span]
     longer: Array = pairs[:, 2 * span :] + pairs[:, : -2 * span]
     longer *= 0.25

@@ -41,7 +41,7 @@ def score(values: Array, batch: Batch, state: State) -> Array | None:
 
 
 def learn(summary: Summary, watched: Flags, age: Array, batch: Batch, state: State) -> None:
-    count = summary.count[:, VALUE]
+    count = summary.rows[:, VALUE]
     long = (age > LONG_SECONDS) | (count >= LONG_ROWS) if batch.timed else count >= LONG_ROWS_UNTIMED
     still = (summary.deviation[:, VALUE] == 0) & (summary.reach[:, :, VALUE] == 0).all(axis=1)
     state["never_changed"] = watched & still & (long | (count >= LEAST_ROWS))

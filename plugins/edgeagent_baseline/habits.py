@@ -20,6 +20,7 @@ MILD_EXCESS = 1.2
 GROSS_EXCESS = 3.0
 LASTING_SHARE = 0.6  # of an excursion's height, which its longest average reaches if it lasts
 PUNCTUAL_SHARE = 0.025  # of the period
+APPLIANCE_CHANNELS = 12
 ALIKE = 1.3  # two peaks are alike within this ratio
 
 _NOTHING = np.float32(-np.inf)
@@ -52,7 +53,8 @@ def conclude(ended: Ended, own: Arrays) -> Array:
         shared = before[-1]
     elif _may_be_a_mode(ended, own):
         # A load that is switched on from rest needs showing once less.
-        shared = np.where(own["restless"] | ended.switches, before[-2], before[-1])
+        load = ~(own["restless"] | ended.switches) & (len(ended.excess) <= APPLIANCE_CHANNELS)
+        shared = np.where(load, before[-1], before[-2])
     else:
         shared = _NOTHING
     oldest = starts.argmin()

@@ -8,7 +8,7 @@ import numpy as np
 from edgeagent.api import Arrays, Batch, Flags, Kind, State
 from edgeagent_baseline import rhythm
 from edgeagent_baseline.arrays import SIDES, Array, inverse
-from edgeagent_baseline.envelope import Summary
+from edgeagent_baseline.envelope import TRUSTED_RANK, Summary
 from edgeagent_baseline.features import (
     CHANGE,
     FLOOR,
@@ -44,6 +44,8 @@ SPIKE_DEVIATIONS = 3  # a channel's reach beyond this is the height of its spike
 REACH_DEVIATIONS = 6  # floors treat a spiky channel as if its reach were no more than this
 STEPS = 2.5  # the least margin, in steps of the channel's resolution
 NOISE_CHANGES = 4  # noise alone makes changes of up to this many times the mean one
+FINE_STEP = 0.05  # of the mean change: with a resolution this fine, a reading hardly ever repeats
+REGULAR_SHARE = 0.9  # of rows that have a reading
 RESTLESS_SHARE = 0.2  # of its usual unrest, below which a restless channel never falls
 
 LOW, HIGH, LOW_SLOPE, HIGH_SLOPE, CENTRE, SCALE = range(6)
@@ -76,15 +78,14 @@ def draw(summary: Summary, watched: Flags, age: Array, batch: Batch, state: Stat
     # A counter that rises by 9 to 11 at a time still counts in ones.
     steps = np.where(batch.kinds == Kind.COUNTER, np.minimum(steps, width), steps)
     measured = watched & (steps > 0) & (batch.kinds != Kind.SWITCH)
-    judged = measured[:, None] & (summary.count >= LEAST_READINGS)
+    judged = measured[:, None] & (summary.rows >= LEAST_READINGS)
     judged[:, RHYTHM] &= batch.timed & (age > rhythm.LEAST_SECONDS)
     edges = SIDES[:, None, None] * summary.centre[:, None] + summary.reach
     # As far as the other channels do not explain it, a level that alerts have taught is a residual too.
+    taught = np.maximum(state["accepted"] - SIDES[:, None, None] * summary.centre[:, None], 0)
     for residual, level in ((RELATION_4, MEAN_4), (RELATION_16, MEAN_16)):
-        unexplained = np.minimum(summary.deviation[:, residual] * inverse(summary.deviation[:, level]), 1)
-        edges[:, :, residual] = np.maximum(
-            edges[:, :, residual], summary.reach[:, :, level] * unexplained[:, None]
-        )
+        own = taught[:, :, level] * state["unexplained"][:, None]
+        edges[:, :, residual] = np.maximum(edges[:, :, residual], np.where(own > 0, own, -np.inf))
     leap = np.maximum(summary.reach[:, :, CHANGE].max(axis=1), steps)
     margins = _margins(summary, measured.sum(axis=1))
     # What can switch on in a single step is often switched by people, at any hour.
@@ -108,7 +109,15 @@ def draw(summary: Summary, watched: Flags, age: Array, batch: Batch, state: Stat
     guides, plausible = state["guides"], edges[:, :, VALUE] + margins[:, :, VALUE]
     guides[:, 0], guides[:, 1], guides[:, 2] = -plausible[:, 0], plausible[:, 1], summary.centre[:, MEAN_16]
     guides[:, 3] = np.where(leap > 0, leap, LARGEST)
-    state["restless"] = limits[:, LOW, UNREST_16] > RESTLESS_SHARE * summary.centre[:, UNREST_16]
+    _note_restlessness(summary, steps, state)
+
+
+def _note_restlessness(summary: Summary, steps: Array, state: State) -> None:
+    unrest = summary.centre[:, UNREST_16]
+    calmest = -np.maximum(state["peaks"][:, -TRUSTED_RANK], state["accepted"])[:, 0, UNREST_16]
+    state["restless"] = np.isfinite(calmest) & (calmest > RESTLESS_SHARE * unrest)
+    regular = state["readings"] > REGULAR_SHARE * summary.rows[:, VALUE]
+    state["never_repeats"] = state["restless"] & regular & (steps < FINE_STEP * unrest)
 
 
 def _margins(summary: Summary, channels: Array) -> Array:
@@ -119,7 +128,7 @@ def _margins(summary: Summary, channels: Array) -> Array:
     # The averages of a kettle's power only say how long it was on. A wide stream is no appliance.
     floor += SPIKES * np.minimum(FULL_CROWD / crowd, 1) * np.maximum(reach - SPIKE_DEVIATIONS * deviation, 0)
     spread = summary.deviation * (DEVIATIONS + DOUBT * summary.independent**-DOUBT_POWER)
-    caution = (1 + YOUTH_ROWS / np.maximum(summary.count, 1)) * (1 + np.log2(crowd)) ** CROWD_POWER
+    caution = (1 + YOUTH_ROWS / np.maximum(summary.rows, 1)) * (1 + np.log2(crowd)) ** CROWD_POWER
     usual = (TAIL * summary.tail + spread[:, None]) * (GAIN * caution)[:, None] + floor[:, None]
     # Noise has no bound, and beats any record in time. A cycle, whose reach is few deviations, does not.
     noisy = np.minimum(summary.reach * inverse(SPIKE_DEVIATIONS * summary.deviation)[:, None], 1) ** 3

@@ -15,6 +15,7 @@ def start(channels: int) -> Arrays:
         "related_rows": np.zeros(channels),
         "related_mean": np.zeros(channels),
         "covariance": np.zeros((channels, channels)),
+        "unexplained": np.ones(channels),  # the share of its deviation that the others leave
         "weights": np.zeros((channels, channels), np.float32),
     }
 
@@ -45,8 +46,9 @@ def learn(values: Array, use: Array, widths: Array, state: State) -> None:
     itself = np.eye(widths.shape[1])
     # One inverse holds every channel's regression on all the others.
     precision = np.linalg.inv(covariance * _outer(scales) + itself * ridge[:, None])
-    standard = itself - precision / precision.diagonal(axis1=1, axis2=2)[:, None]
-    state["weights"] = standard * scales[:, :, None] * deviations[:, None]
+    diagonal = precision.diagonal(axis1=1, axis2=2)
+    state["weights"] = (itself - precision / diagonal[:, None]) * scales[:, :, None] * deviations[:, None]
+    state["unexplained"] = np.sqrt(np.where(scales > 0, 1 / diagonal - ridge, 1).clip(0, 1))
 
 
 def _outer(vectors: Array) -> Array:

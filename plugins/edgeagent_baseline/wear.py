@@ -29,7 +29,7 @@ def start(channels: int) -> Arrays:
 
 def learn(summary: Summary, age: Array, timed: bool, state: State) -> None:
     """While a channel is young, each doubling of its history brings in the reference from the one before."""
-    count, taken = summary.count[:, VALUE], state["reference_rows"]
+    count, taken = summary.rows[:, VALUE], state["reference_rows"]
     young = (taken < YOUTH_ROWS) | (timed & (age < YOUTH_SECONDS))
     settled = age > FIRST_SECONDS if timed else True  # a machine that is warming up is not wearing out
     if (due := young & settled & (count >= np.maximum(2 * taken, FIRST_ROWS))).any():
