@@ -1,21 +1,14 @@
-"""The settings file: its keys, their defaults, and errors that say which key is wrong."""
+"""The keys of the settings file, and their defaults."""
 
-import re
 import socket
-import tomllib
 from collections.abc import Mapping
-from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-import msgspec
 from msgspec import Meta, Struct, field
 from paho.mqtt.client import topic_matches_sub
 
-from edgeagent.errors import InputError
-
-S = TypeVar("S", bound=Struct)
+from edgeagent.settings.checks import convert
 
 
 class Section(Struct, frozen=True, kw_only=True):
@@ -154,99 +147,3 @@ READING_KEYS: dict[str, Any] = {
     "timezone": None,
     "join": None,
 }
-PATH_KEYS = ("model", "state_dir", "password_file", "ca_file", "cert_file", "key_file", "url_file")
-
-
-def load_settings(path: Path | None = None, **overrides: Any) -> Settings:
-    """Read the file, if any, under the command line's options. None means that an option was not given."""
-    table = _read_table(path) if path else {}
-    given = {key: value for key, value in overrides.items() if value is not None}
-    if given.keys() & {"detector", "model"} and table.keys() & {"detector", "model"}:
-        table |= ANOTHER_DETECTOR
-    for key, value in given.items():
-        table[key] = table.get(key, {}) | value if isinstance(value, dict) else value
-    return _checked(table)
-
-
-def convert(table: Mapping[str, Any], kind: type[S], where: str = "") -> S:
-    """Check a table against a struct, suggesting the nearest key for an unknown one."""
-    _refuse_unknown_keys(table, msgspec.inspect.type_info(kind), where)
-    try:
-        return msgspec.convert(table, kind, strict=False)
-    except msgspec.ValidationError as error:
-        problem, _, key = str(error).partition(" - at `$.")
-        place = (where + key.rstrip("`")).rstrip(".")
-        raise InputError(f"{place}: {problem}" if place else problem) from None
-
-
-def suggestion(word: str, known: list[str]) -> str:
-    close = get_close_matches(word.lower(), known, n=1)
-    return f'did you mean "{close[0]}"?' if close else f"known: {', '.join(known) or 'none'}"
-
-
-def _read_table(path: Path) -> dict[str, Any]:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        table = tomllib.loads(text)
-        _checked(table)
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}{_character_at(str(error), text)}") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    # A service's working folder is nothing that its user thinks about, so paths start from the file.
-    named = [*table.get("streams", {}).values(), *table.get("notify", {}).values()]
-    for section in (table, table.get("broker", {}), *named):
-        for key in section.keys() & PATH_KEYS:
-            section[key] = str(path.parent / Path(section[key]).expanduser())
-    return table
-
-
-def _character_at(problem: str, text: str) -> str:
-    """It may be invisible, as a no-break space is. The whole line could hold a password."""
-    place = re.search(r"line (\d+), column (\d+)", problem)
-    found = place and text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
-    return f", at {found!r}" if found else ""
-
-
-def _checked(table: Mapping[str, Any]) -> Settings:
-    settings = convert(table, Settings)
-    if not settings.topics:
-        raise InputError('topics: the list is empty; "#" means every topic')
-    routed = [pattern for route in settings.notify.values() for pattern in route.topics]
-    for pattern in (*settings.topics, *settings.streams, *routed):
-        check_filter(pattern)
-    for stream in (settings, *(settings.with_tables([pattern]) for pattern in settings.streams)):
-        if stream.model and stream.detector != "auto":
-            raise InputError("give a detector or a model, not both: a model names its own detector")
-    return settings
-
-
-def check_filter(pattern: str) -> None:
-    levels = pattern.split("/")
-    if (
-        not pattern
-        or "#" in levels[:-1]
-        or not {"*", "**"}.isdisjoint(levels)  # a shell's wildcard would match nothing, and say nothing
-        or any(len(level) > 1 and set(level) & set("+#") for level in levels)
-    ):
-        raise InputError(
-            f'"{pattern}" is not a topic filter: + stands for one whole level, # for all the rest'
-        )
-
-
-def _refuse_unknown_keys(table: object, info: msgspec.inspect.Type, where: str) -> None:
-    if not isinstance(table, Mapping):
-        return
-    if isinstance(info, msgspec.inspect.DictType):
-        for key, value in table.items():
-            _refuse_unknown_keys(value, info.value_type, f"{where}{key}.")
-    elif isinstance(info, msgspec.inspect.StructType):
-        fields = {entry.encode_name: entry.type for entry in info.fields}
-        for key, value in table.items():
-            if key not in fields:
-                raise InputError(f'unknown key "{where}{key}"; {suggestion(key, list(fields))}')
-            _refuse_unknown_keys(value, fields[key], f"{where}{key}.")
