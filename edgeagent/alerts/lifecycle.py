@@ -18,7 +18,7 @@ RELAPSE_ROWS = 100  # an alert that follows the last one this closely is flappin
 RELAPSE_CALM_ROWS = 64
 ONSET_ROWS = 16  # rows before an alert that are kept out of learning with it
 
-GROSS_SCORE = 1.5  # a change of 10 noise deviations stays above this
+GROSS_SCORE = 1.3  # a change of 10 noise deviations stays above this
 HOLD_SECONDS = 24 * 3600
 HOLD_ROWS = 300  # stands in for that where there are no times, and is the wait for a weak change
 WEAK_HOLD_SECONDS = 300  # for a fast stream, on which that many rows are only a moment

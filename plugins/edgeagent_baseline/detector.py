@@ -20,6 +20,7 @@ from edgeagent_baseline.arrays import Array
 POOLED_CHANNELS = 40
 RARITY = 0.5  # the most that rarity adds to a score, so that it ranks rows but never alerts by itself
 HALF_RARITY = 2.0  # deviations, as a root mean square over all features
+PULSE_DEVIATION = 0.25  # of a switch's 16-row average
 LARGEST_EVIDENCE = 1e12
 
 
@@ -72,7 +73,10 @@ class Baseline(Detector):
 
         low, high = state["guides"][:, None, 0], state["guides"][:, None, 1]
         tame = np.minimum(np.maximum(seen[:, :, features.MEAN_4], low), high)
-        relations.learn(tame, rows.normal, summary.reach[:, :, features.VALUE].sum(axis=1), state)
+        # A switch that only gives the odd pulse marks an event, and is no state that others could follow.
+        pulses = (batch.kinds == Kind.SWITCH) & (summary.deviation[:, features.MEAN_16] < PULSE_DEVIATION)
+        widths = np.where(pulses, 0, summary.reach[:, :, features.VALUE].sum(axis=1))
+        relations.learn(tame, rows.normal, widths, state)
         if batch.timed:
             rhythm.learn(tame, rows.normal, batch.times, rows.age, state)
 

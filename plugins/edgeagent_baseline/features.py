@@ -18,6 +18,7 @@ class View(NamedTuple):
     gain: float  # on its margin
     floor: float  # added to its margin, in deviations of the channel's value
     spikes: float = 0  # added to its margin, as a share of the height of the channel's spikes
+    noise: float = 3.1  # the least margin, in its own deviations, if it is like noise
     fades: bool = False  # it rests on a fit that improves, so its early extremes are slowly forgotten
     ranks: bool = True  # it counts towards rarity
 
@@ -25,17 +26,17 @@ class View(NamedTuple):
 # In the order in which an explanation prefers them.
 VIEWS = (
     View(span=0, gain=1.3, floor=0.15),
-    View(span=64, gain=1.2, floor=0.15, spikes=0.2, fades=True),
-    View(span=4, gain=0.7, floor=0.08, spikes=0.3),
+    View(span=64, gain=1.2, floor=0.15, spikes=0.4, fades=True),
+    View(span=4, gain=0.7, floor=0.08, spikes=0.5),
     View(span=64, gain=1, floor=0.9, fades=True, ranks=False),
-    View(span=64, gain=0.7, floor=0.15, spikes=0.1, fades=True),
-    View(span=16, gain=0.6, floor=0.08, spikes=0.2),
-    View(span=64, gain=0.5, floor=0.08, spikes=0.1),
+    View(span=64, gain=0.7, floor=0.15, spikes=0.25, fades=True),
+    View(span=16, gain=0.6, floor=0.08, spikes=0.35),
+    View(span=64, gain=0.5, floor=0.08, spikes=0.2),
     View(span=64, gain=1, floor=1.5),
     View(span=64, gain=1, floor=0, ranks=False),
     View(span=1, gain=1, floor=2.2),
-    View(span=16, gain=0.5, floor=0.35),
-    View(span=64, gain=1, floor=0.35),
+    View(span=16, gain=0.5, floor=0.35, noise=4.3),
+    View(span=64, gain=0.5, floor=0.25),
 )
 (
     VALUE,
@@ -51,7 +52,9 @@ VIEWS = (
     UNREST_16,
     UNREST_64,
 ) = range(len(VIEWS))
-SPAN, GAIN, FLOOR, SPIKES, FADES, RANKS = (np.array(column)[:, None] for column in zip(*VIEWS, strict=True))
+SPAN, GAIN, FLOOR, SPIKES, NOISE, FADES, RANKS = (
+    np.array(column)[:, None] for column in zip(*VIEWS, strict=True)
+)
 
 
 def start(channels: int) -> Arrays:

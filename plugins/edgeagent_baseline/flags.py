@@ -14,7 +14,7 @@ LONG_ROWS = 10_000
 LONG_ROWS_UNTIMED = 1000
 LAST_DIGIT = 0.05  # a change this small beside the value may be one step of a coarse probe
 SCORE = 5.0  # fires at once: a device that reports on change sends no second row
-SCORE_UNTIMED = 2.5  # has to last a few rows, since nothing says how long one row is
+SCORE_UNTIMED = 1.1  # has to last a few rows, since nothing says how long one row is
 
 
 def start(channels: int) -> Arrays:

@@ -16,6 +16,7 @@ from edgeagent_baseline.features import (
     LARGEST,
     MEAN_4,
     MEAN_16,
+    NOISE,
     RANKS,
     RELATION_4,
     RELATION_16,
@@ -32,7 +33,6 @@ from edgeagent_baseline.features import (
 LEAST_READINGS = 24
 TAIL = 1.1  # peaks that lie far apart will be beaten by far
 DEVIATIONS = 0.4
-NOISE_DEVIATIONS = 2.7  # the least margin for a feature that is like noise
 DOUBT = 16.0  # deviations more with one independent reading
 DOUBT_POWER = 0.6  # and how fast that shrinks with more
 YOUTH_ROWS = 300  # the margin is doubled at this age, and less so later
@@ -132,5 +132,5 @@ def _margins(summary: Summary, channels: Array) -> Array:
     usual = (TAIL * summary.tail + spread[:, None]) * (GAIN * caution)[:, None] + floor[:, None]
     # Noise has no bound, and beats any record in time. A cycle, whose reach is few deviations, does not.
     noisy = np.minimum(summary.reach * inverse(SPIKE_DEVIATIONS * summary.deviation)[:, None], 1) ** 3
-    margins: Array = np.maximum(usual, NOISE_DEVIATIONS * noisy * summary.deviation[:, None])
+    margins: Array = np.maximum(usual, NOISE * noisy * summary.deviation[:, None])
     return margins

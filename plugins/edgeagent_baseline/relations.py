@@ -27,7 +27,7 @@ def predict(values: Array, state: State) -> Array:
 
 
 def learn(values: Array, use: Array, widths: Array, state: State) -> None:
-    """`values` and `use` are (S, T, C), and `widths` each channel's usual range."""
+    """`values` and `use` are (S, T, C), and `widths` each channel's usual range, or 0 to leave it out."""
     added = use.sum(axis=1)
     weight = weight_of(added, state["related_rows"])
     offsets = (values - state["related_mean"][:, None]) * use
