@@ -58,7 +58,7 @@ def train(
     from rich.console import Console
     from rich.progress import track
 
-    from edgeagent.models import training
+    from edgeagent.models import bundling, training
     from edgeagent.models.stored import stored_series
     from edgeagent.offline.series import read_chosen
     from edgeagent.settings import load_settings
@@ -79,7 +79,7 @@ def train(
     series += stored_series(folder, streams or (), own, sources=False)
     if faulty := sum(int(one.faulty.sum()) for one in series if one.faulty is not None):
         log.info("left out %d rows of faults%s", faulty, ", alerts and mutes" * bool(streams))
-    training.train(
+    checkpoint = training.train(
         detector,
         series,
         detector_options(assignments),
@@ -89,7 +89,9 @@ def train(
         seed=seed,
         device=device or settings.device,
         progress=lambda steps: track(steps, f"training {detector}", console=Console(stderr=True)),
-    ).write(output)
+    )
+    bundling.require_enough_held_back(checkpoint)
+    checkpoint.write(output)
     log.info("wrote %s; next: edgeagent export %s -o %s", output, output, output.with_suffix(".bundle"))
 
 

@@ -1,12 +1,13 @@
 """From a checkpoint to a bundle: graphs checked against PyTorch, and a threshold from the rows held back."""
 
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import entry_points
 
 import msgspec
 import numpy as np
 
-from edgeagent.api import Arrays, Graph, require_torch
+from edgeagent.api import Arrays, Exported, Graph, require_torch
 from edgeagent.engine import Engine, Profile, calibration
 from edgeagent.engine.profile import LEAST_CALIBRATION_ROWS
 from edgeagent.errors import InputError
@@ -26,19 +27,34 @@ class ExportError(Exception):
 
 
 def export(checkpoint: Archive) -> Archive:
-    manifest = checkpoint.manifest
-    kind = detector_named(manifest.detector)
-    require_same_plugin(manifest, kind)
-    require_torch("Exporting")
-    trainer = kind.trainer(convert(manifest.options, kind.options_type, f"{kind.name}."))
-    exported = trainer.export(checkpoint.arrays["weights"], len(manifest.channels))
+    exported = _rebuilt(checkpoint)
     bundle = Archive(
-        msgspec.structs.replace(manifest, format="bundle"),
+        msgspec.structs.replace(checkpoint.manifest, format="bundle"),
         {"model": exported.arrays, "calibration": checkpoint.arrays["calibration"]},
         {name: _verified(name, graph) for name, graph in exported.graphs.items()},
     )
     fitted = bundle.arrays["calibration"] | _calibrate(bundle, checkpoint.arrays["held_back"])
     return replace(bundle, arrays=bundle.arrays | {"calibration": fitted})
+
+
+def require_enough_held_back(checkpoint: Archive) -> None:
+    """Foresee `export`'s refusal, without the seconds that exporting the graphs takes."""
+    held_back = checkpoint.arrays["held_back"]
+    with suppress(KeyError):  # a detector that runs a graph as it starts is left to `export`
+        context = serve(
+            Archive(checkpoint.manifest, {"model": _rebuilt(checkpoint).arrays}), {}, "cpu"
+        ).context
+        if np.maximum(np.diff(held_back["ends"], prepend=0) - context, 0).sum() < LEAST_CALIBRATION_ROWS:
+            raise _too_few(held_back, context)
+
+
+def _rebuilt(checkpoint: Archive) -> Exported:
+    manifest = checkpoint.manifest
+    kind = detector_named(manifest.detector)
+    require_same_plugin(manifest, kind)
+    require_torch("Exporting")
+    trainer = kind.trainer(convert(manifest.options, kind.options_type, f"{kind.name}."))
+    return trainer.export(checkpoint.arrays["weights"], len(manifest.channels))
 
 
 def _verified(name: str, graph: Graph) -> bytes:
@@ -66,8 +82,12 @@ def _calibrate(bundle: Archive, held_back: Arrays) -> Arrays:
         raise ExportError(cause)
     observed = [engine.group_of(stream).read(stream)["calibration"] for stream in engine.streams.values()]
     if sum(own["scores"] for own in observed) < LEAST_CALIBRATION_ROWS:
-        raise InputError(
-            f"the {len(held_back['times'])} rows held back are too few to set a threshold for windows of "
-            f"{detector.context + 1} rows; train on more rows, or with a larger --holdout"
-        )
+        raise _too_few(held_back, detector.context)
     return calibration.pooled(observed, detector.margin)
+
+
+def _too_few(held_back: Arrays, context: int) -> InputError:
+    return InputError(
+        f"the {len(held_back['times'])} rows held back are too few to set a threshold for windows of "
+        f"{context + 1} rows; train on more rows, or with a larger --holdout"
+    )
