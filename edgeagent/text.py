@@ -1,4 +1,8 @@
-"""Keeps names that come from devices and files as plain text, wherever they are written."""
+"""Text for people. Names that come from devices and files stay plain text, wherever they are written."""
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def printable(text: str) -> str:

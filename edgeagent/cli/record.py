@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from edgeagent.cli.options import Config, Overrides, Topics
+from edgeagent.text import counted
 
 log = logging.getLogger(__name__)
 
@@ -33,4 +34,4 @@ def record(
             output.writelines(map(recording.encode, batch))
             output.flush()
             count += len(batch)
-    log.info("wrote %d messages to %s", count, file)
+    log.info("wrote %s to %s", counted(count, "message"), file)

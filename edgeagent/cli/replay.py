@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from edgeagent.cli.options import Config, Overrides
 from edgeagent.errors import InputError
+from edgeagent.text import counted
 
 if TYPE_CHECKING:
     from edgeagent.files import ReadOptions
@@ -53,4 +54,4 @@ def replay(
         messages = table_messages(file, topic, reading_for(file, settings, reading), qos)
     sent = publish_paced(link, messages, speed)
     link.close()
-    log.info("published %d messages to %s", sent, link.address)
+    log.info("published %s to %s", counted(sent, "message"), link.address)

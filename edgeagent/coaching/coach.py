@@ -4,7 +4,7 @@ import logging
 import os
 import subprocess
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,6 +14,7 @@ from edgeagent.coaching.exam import own_profile
 from edgeagent.coaching.locker import Locker
 from edgeagent.coaching.memory import free_megabytes
 from edgeagent.coaching.worker import Job, Result
+from edgeagent.daemon.background import in_thread
 from edgeagent.engine import Profile
 from edgeagent.engine.stream import Stream
 from edgeagent.errors import InputError
@@ -112,9 +113,7 @@ class Coach:
                 wish, read_archive(output, "bundle"), device
             )
 
-        pool = ThreadPoolExecutor(1)
-        self._running = Running(stream, process, pool.submit(wait_and_load), now)
-        pool.shutdown(wait=False)
+        self._running = Running(stream, process, in_thread(wait_and_load), now)
 
     def _conclude(self, running: Running, now: float) -> None:
         stream, desk, self._running = running.stream, self._desk, None

@@ -3,6 +3,7 @@
 import logging
 
 from edgeagent.coaching.exam import MOST_ROWS
+from edgeagent.daemon.succession import successor
 from edgeagent.engine import Engine, Profile
 from edgeagent.engine.stream import Stream
 from edgeagent.rows import Rows
@@ -55,11 +56,9 @@ class Course:
     def promote(self, old: Stream, profile: Profile, trained_rows: int, latest: Rows) -> None:
         """The stream must have no open alert. `latest` ends with its last row."""
         engine, name = self.engine, old.name
-        engine.forget(name, 0)
-        self.enrol(name, profile, trained_rows)
-        stream = engine.enter(name, old.timed)
-        stream.offered = old.offered
-        engine.feed([latest.where(slice(-SETTLING_ROWS, None))])
-        stream.watch.clear(0)
-        engine.attend(name)
+        old.watch.clear(0)  # an onset that the old model was following is nothing to the new one
+        with successor(engine, old, profile) as stream:
+            self.enrol(name, profile, trained_rows)
+            stream.offered = old.offered
+            engine.feed([latest.where(slice(-SETTLING_ROWS, None))])
         log.info("%s: %s takes over, trained on %d rows", name, profile.name, trained_rows)

@@ -16,6 +16,7 @@ from edgeagent.settings import Storage
 from edgeagent.store import retention
 from edgeagent.store.feedback import fill_notebook
 from edgeagent.store.store import SAVE_SNAPSHOT, Store
+from edgeagent.text import counted
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ class Keeper:
             try:
                 self._take(pipeline.step(arrivals, now, offset, connected=False), now + offset)
             except Exception:  # they may be what ended the last run, and would end every next one
-                log.exception("%d messages from before the restart are skipped", len(messages))
+                log.exception("skipped %s from before the restart", counted(len(messages), "message"))
 
     def step(self, messages: Sequence[Message], now: float, offset: float, connected: bool = True) -> Step:
         """As `Pipeline.step`. The alerts are on disk, and in the outbox, when it returns."""

@@ -19,6 +19,7 @@ from edgeagent.store.alerts import open_alerts
 from edgeagent.store.feedback import learnable
 from edgeagent.store.history import latest_filed
 from edgeagent.store.store import Store
+from edgeagent.text import counted
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,9 @@ def recover(pipeline: Pipeline, store: Store, wall: float) -> tuple[set[str], li
             hand_over(engine, store, name, wall)
         ahead.update(rows.stream for rows in runs)
     for cause, count in causes.items():
-        log.warning("%d streams learn from their stored history, not from a snapshot: %s", count, cause)
+        log.warning(
+            "%s will learn from stored history, not from a snapshot: %s", counted(count, "stream"), cause
+        )
     for alert in (logged := store.read(open_alerts)):
         _outlast_bundle(engine, store, alert)
     cleared = list(reconcile(engine, engine.streams, logged, wall))

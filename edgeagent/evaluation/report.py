@@ -10,7 +10,8 @@ from edgeagent.evaluation.cases import Case
 from edgeagent.evaluation.markup import tag
 from edgeagent.evaluation.plots import Timeline, window_histogram
 from edgeagent.evaluation.results import Evaluation, Result
-from edgeagent.evaluation.table import caveats, counted, known_lines, measured, percent, scope
+from edgeagent.evaluation.table import caveats, known_lines, measured, percent, scope
+from edgeagent.text import counted
 
 MOST_STREAMS = 40
 MOST_CHANNELS = 8

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from edgeagent.evaluation.figures import Figures
 from edgeagent.evaluation.results import Evaluation, Result
-from edgeagent.text import printable
+from edgeagent.text import counted, printable
 
 
 def number(value: float) -> str:
@@ -20,10 +20,6 @@ def duration(seconds: float) -> str:
     units = ((86_400, "days"), (3600, "h"), (60, "min"))
     size, unit = next(((size, unit) for size, unit in units if seconds >= 2 * size), (1, "s"))
     return f"{number(seconds / size)} {unit}"
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 class Line(NamedTuple):

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from edgeagent.alerts.message import Alert, epoch_of, moment
+from edgeagent.daemon.succession import successor
 from edgeagent.engine import Engine
 from edgeagent.engine.notebook import Notebook
 from edgeagent.engine.stream import Stream
@@ -76,17 +77,13 @@ class Desk:
 
     def start_again(self, stream: Stream, rows: Rows | None = None) -> None:
         """Drop what was learned of a stream, and learn from `rows`. Its open alerts stay."""
-        engine, watch = self.engine, stream.watch
-        lifecycle, opened = watch.lifecycle, dict(watch.open)
-        engine.forget(stream.name, 0)
-        fresh = engine.enter(stream.name, stream.timed)
-        if rows is not None:
-            known = set(self.notebook.patterns)
-            engine.feed([rows])
-            for id in self.notebook.patterns.keys() - known:
-                del self.notebook.patterns[id]
-        lifecycle.adopting = False
-        fresh.watch.lifecycle, fresh.watch.open = lifecycle, opened
+        stream.watch.lifecycle.adopting = False
+        with successor(self.engine, stream):
+            if rows is not None:
+                known = set(self.notebook.patterns)
+                self.engine.feed([rows])
+                for id in self.notebook.patterns.keys() - known:
+                    del self.notebook.patterns[id]
         self.store.queue("DELETE FROM snapshots WHERE stream = ?", stream.name)
 
     def log(self, action: str, origin: str, stream: str, alert: str | None = None) -> None:

@@ -15,6 +15,7 @@ from edgeagent.feedback.desk import Desk
 from edgeagent.store.database import reading
 from edgeagent.store.folder import DATABASE
 from edgeagent.store.store import Store
+from edgeagent.text import counted
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +56,7 @@ def take_up(store: Store) -> None:
         except sqlite3.Error as error:
             log.error("%s was not taken up: %s", path, error)
             continue
-        log.info("%d streams start from the history that `learn` was given", count)
+        log.info("%s will start from the history that `learn` was given", counted(count, "stream"))
         for part in path.parent.glob(f"{path.name}*"):
             part.unlink()
 

@@ -22,6 +22,7 @@ from edgeagent.priming.tags import TagMap
 from edgeagent.rollout.lineup import Lineup
 from edgeagent.settings import Settings
 from edgeagent.store.folder import state_folder
+from edgeagent.text import counted
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ def learn(
             log.info("%s: %s; %d rows learned, %d left out; alerts: %d", name, span, *counts)
             stream = engine.streams[name]
             if (missing := stream.profile.warmup_rows - engine.rows_seen(stream)) > 0:
-                log.warning("%s needs %d more rows before it is scored", name, missing)
+                log.warning("%s needs %s before it is scored", name, counted(missing, "more row"))
         if preview:
             log.info("this was a preview, so the agent's state is as it was")
             return

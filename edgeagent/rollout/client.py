@@ -13,6 +13,7 @@ from edgeagent.errors import InputError
 from edgeagent.models.archive import read_archive
 from edgeagent.rollout.shelf import Release, Shelf
 from edgeagent.settings import check_filter
+from edgeagent.text import counted
 
 
 def deploy(
@@ -53,13 +54,17 @@ def describe(path: Path) -> dict[str, Any]:
 
 def report(state: dict[str, Any]) -> Iterator[str]:
     yield from (f"problem: {problem}" for problem in state["problems"])
-    yield from (f"live: {bundle} on {count} streams" for bundle, count in state["bundles"].items())
+    for bundle, count in state["bundles"].items():
+        yield f"live: {bundle} on {counted(count, 'stream')}"
     if not state["bundles"]:
         yield "live: no stream is judged by a bundle"
+    if state["trained"]:
+        yield f"trained on the device: {counted(state['trained'], 'model')}"
     yield from (f"deployed: {one['bundle']} to {one['streams']}" for one in state["deployed"])
     if shadow := state["shadow"]:
+        streams, rows = counted(shadow["streams"], "stream"), counted(shadow["scored"], "row")
         yield (
-            "shadow: {bundle} on {streams} streams, {scored} rows scored; "
-            "anomalies: {alerts}, against {live_alerts} live"
-        ).format(**shadow)
+            f"shadow: {shadow['bundle']} on {streams}, {rows} scored; "
+            f"anomalies: {shadow['alerts']}, against {shadow['live_alerts']} live"
+        )
         yield from (f"  {alert.to_line()}" for alert in msgspec.convert(state["shadow_alerts"], list[Alert]))

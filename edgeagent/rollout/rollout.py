@@ -4,12 +4,12 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Generator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import msgspec
 
+from edgeagent.daemon.background import in_thread
 from edgeagent.daemon.pipeline import Step
 from edgeagent.daemon.recovery import hand_over
 from edgeagent.engine.engine import ProfileFor
@@ -20,6 +20,7 @@ from edgeagent.rollout.lineup import Lineup, Served
 from edgeagent.rollout.shadow import Shadow
 from edgeagent.rollout.shelf import Release
 from edgeagent.rollout.trial import Trial, misfit
+from edgeagent.text import counted
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +77,12 @@ class Rollout:
             self._work(self._job)
 
     def status(self) -> dict[str, Any]:
-        bundles = Counter(stream.profile.bundle for stream in self._desk.engine.streams.values())
+        engine = self._desk.engine
+        bundles = Counter(
+            stream.profile.bundle
+            for name, stream in engine.streams.items()
+            if stream.profile is not engine.own.get(name)
+        )
         del bundles[""]
         return {"bundles": dict(bundles), "shadow": self._shadow and self._shadow.status()}
 
@@ -92,11 +98,12 @@ class Rollout:
             if (profile := profile_for(name)).bundle != stream.profile.bundle
         ]
         if causes := [cause for pair in changed if (cause := misfit(*pair, self._desk.store))]:
-            others = f" (and {len(causes) - 1} more streams)" * (len(causes) > 1)
+            others = f" (and {counted(len(causes) - 1, 'more stream')})" * (len(causes) > 1)
             raise InputError(causes[0] + others)
 
     def _report(self) -> dict[str, Any]:
         return self.status() | {
+            "trained": len(self._desk.engine.own),
             "deployed": [one.release for one in self._lineup.live],
             "shadow_alerts": list(self._shadow.latest) if self._shadow else [],
             "problems": self.problems(),
@@ -123,9 +130,7 @@ class Rollout:
 
     def _deploy(self, release: Release, shadow: bool, force: bool) -> Job:
         # In a thread, for a first model imports onnxruntime and perhaps torch, which takes seconds.
-        pool = ThreadPoolExecutor(1)
-        loading = pool.submit(self._lineup.load, release)
-        pool.shutdown(wait=False)
+        loading = in_thread(partial(self._lineup.load, release))
         while not loading.done():
             yield
         served = loading.result()
@@ -139,7 +144,7 @@ class Rollout:
             raise InputError(trial.failure)
         self._shelf.amend(shadow=release)
         self._shadow = Shadow(served, trial)
-        return f"bundle {release.bundle} scores {len(trial.current)} streams in shadow"
+        return f"bundle {release.bundle} scores {counted(len(trial.current), 'stream')} in shadow"
 
     def _promote(self, force: bool) -> Job:
         if not (shadow := self._shadow):
@@ -147,14 +152,17 @@ class Rollout:
         return (yield from self._go_live(shadow.served, shadow.trial, force))
 
     def _go_live(self, served: Served, trial: Trial, force: bool) -> Job:
+        trial.take_stock()
+        while trial.is_catching_up:
+            yield
         if trial.failure:
             raise InputError(trial.failure)
         noisy = sorted(trial.alerting(trial.engine) - trial.alerting(trial.live))
         count, bundle = len(trial.current), served.release.bundle
         if 2 * len(noisy) > count and not force:
             raise InputError(
-                f"bundle {bundle} would alert at once on {len(noisy)} of {count} quiet streams, such as "
-                f"{noisy[0]}; fit it to each with --warmup, or insist with --force"
+                f"bundle {bundle} would alert at once on {len(noisy)} of {counted(count, 'quiet stream')}, "
+                f"such as {noisy[0]}; fit it to each with --warmup, or insist with --force"
             )
         withdrawn = [one for one in self._shelf.read().withdrawn if one != bundle]
         live = [*self._lineup.live, served]
@@ -166,7 +174,7 @@ class Rollout:
         if not count:
             return f"bundle {bundle} is deployed, but no stream matches {served.release.streams} yet"
         waiting = f"; {len(trial.current)} of them keep their detector until it has warmed up"
-        return f"bundle {bundle} is live on {count} streams" + waiting * bool(trial.current)
+        return f"bundle {bundle} is live on {counted(count, 'stream')}" + waiting * bool(trial.current)
 
     def _roll_back(self) -> Job:
         if shadow := self._shelf.read().shadow:
@@ -185,7 +193,7 @@ class Rollout:
         while trial.current:
             self._move(trial, list(trial.current))
             yield
-        return f"bundle {release.bundle} is rolled back on {count} streams"
+        return f"bundle {release.bundle} is rolled back on {counted(count, 'stream')}"
 
     def _prepare(self, streams: str, profile_for: ProfileFor, resume: bool) -> Generator[None, None, Trial]:
         self._preparing = trial = Trial(self._desk.engine, self._desk.store, streams, profile_for, resume)
@@ -195,17 +203,18 @@ class Rollout:
 
     def _switch(self, live: list[Served], trial: Trial, withdrawn: list[str]) -> None:
         """The record comes first, so that a crash from here on completes the change."""
+        record = partial(self._shelf.amend, live=[one.release for one in live], withdrawn=withdrawn)
         if self._shadow and self._shadow.trial is not trial:
-            self._shelf.amend(live=[one.release for one in live], withdrawn=withdrawn)
+            record()
         else:
-            self._shelf.amend(live=[one.release for one in live], withdrawn=withdrawn, shadow=None)
+            record(shadow=None)
             self._shadow = None
         while self._moving and self._moving.current:
             self._move(self._moving, list(self._moving.current))
         self._lineup.live, self._preparing, self._moving = live, None, trial
 
     def _move(self, trial: Trial, names: list[str]) -> None:
-        trial.follow([])  # drops the streams that were forgotten meanwhile
+        trial.drop_forgotten()
         if names := [name for name in names[:MOVES_PER_TURN] if name in trial.current]:
             for name in names:
                 trial.move(name)

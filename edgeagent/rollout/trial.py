@@ -11,6 +11,7 @@ from paho.mqtt.client import topic_matches_sub
 
 from edgeagent.alerts.message import Alert, epoch_of
 from edgeagent.daemon.recovery import PRIMING_ROWS, revive
+from edgeagent.daemon.succession import successor
 from edgeagent.engine import Engine, Profile, snapshot
 from edgeagent.engine.engine import ProfileFor
 from edgeagent.engine.stream import Stream
@@ -30,20 +31,30 @@ class Trial:
         """`streams` is a topic filter. With `resume`, a stream goes on from its snapshot for this model."""
         self.live, self._store, self._filter, self._resume = live, store, streams, resume
         self.engine = Engine("shadow", profile_for)
-        self._waiting = dict.fromkeys(filter(self._concerns, live.streams))
+        self._waiting: dict[str, None] = {}
         self._behind: dict[str, Rows] = {}  # what each stream that is catching up has yet to be fed
         self.current: set[str] = set()  # the streams that have caught up
         self.failure: str | None = None
         self.rows_scored = 0
+        self.take_stock()
 
     @property
     def is_catching_up(self) -> bool:
         return bool(self._waiting or self._behind)
 
-    def follow(self, runs: Sequence[Rows]) -> list[Alert]:
-        """Take the rows that the live engine just took. Returns the alerts that this model makes of them."""
+    def take_stock(self) -> None:
+        """Go by the live streams as they are now. One that is renamed appears without a row to show it."""
+        self.drop_forgotten()
+        unseen = (name for name in self.live.streams if name not in self.current and name not in self._behind)
+        self._waiting |= dict.fromkeys(filter(self._concerns, unseen))
+
+    def drop_forgotten(self) -> None:
         for name in self.current - self.live.streams.keys():
             self._drop(name)
+
+    def follow(self, runs: Sequence[Rows]) -> list[Alert]:
+        """Take the rows that the live engine just took. Returns the alerts that this model makes of them."""
+        self.drop_forgotten()
         late = Counter[str]()
         for rows in runs:
             if rows.stream in self._behind:
@@ -77,20 +88,19 @@ class Trial:
     def move(self, name: str) -> None:
         """Make this model the stream's live one. Open alerts stay, for it to resolve."""
         live, old, new = self.live, self.live.streams[name], self.engine.streams.get(name)
-        lifecycle, opened, earlier = old.watch.lifecycle, dict(old.watch.open), None
+        earlier = {}
         if old.slot >= 0:
             earlier = live.group_of(old).read(old)["stuck"]
             self._store.queue(SAVE_SNAPSHOT, *snapshot.record(live, old, self._store.batch - 1))
-        live.forget(name, 0)
-        stream = live.enter(name, old.timed)
-        stream.offered, stream.watch.lifecycle, stream.watch.open = old.offered, lifecycle, opened
-        if new and new.slot >= 0:
-            stream.channels, saved = new.channels, self.engine.group_of(new).read(new)
-            # How long a channel has been frozen owes nothing to the model.
-            for channel in set(old.channels) & set(new.channels):
-                for key, array in (earlier or {}).items():
-                    saved["stuck"][key][new.channels.index(channel)] = array[old.channels.index(channel)]
-            live.group_of(stream).add(stream, saved)
+        with successor(live, old) as stream:
+            stream.offered = old.offered
+            if new and new.slot >= 0:
+                stream.channels, saved = new.channels, self.engine.group_of(new).read(new)
+                # How long a channel has been frozen owes nothing to the model.
+                for channel in set(old.channels) & set(new.channels):
+                    for key, array in earlier.items():
+                        saved["stuck"][key][new.channels.index(channel)] = array[old.channels.index(channel)]
+                live.group_of(stream).add(stream, saved)
         self._drop(name)
 
     def _concerns(self, name: str) -> bool:

@@ -70,11 +70,15 @@ def publish(listener, rows):
         listener.publish("pump", payload)
 
 
-def test_the_daemon_trains_from_its_history_and_keeps_the_model(start, listener):
+def test_the_daemon_trains_from_its_history_and_keeps_the_model(start, listener, tmp_path):
     rows, agent = with_fault(calm(600), 550, 600), start()
     publish(listener, cut(rows, 0, 450))
     listener.await_status(trained=1, scored=50)
     assert [state["detector"] for state in listener.heard("streams/pump")][-2:] == ["baseline", "tta"]
+    assert edgeagent("bundle", "status", "--state-dir", tmp_path / "state").stdout.splitlines() == [
+        "live: no stream is judged by a bundle",
+        "trained on the device: 1 model",
+    ]
     assert agent.stop() == 0
     start()
     publish(listener, cut(rows, 450))

@@ -66,7 +66,7 @@ def test_messages_that_crash_the_agent_do_not_crash_its_next_start(tmp_path, mon
     rig.store.spool.write([("tank", b'{"level": 1}', False, 0.0)], START)
     monkeypatch.setattr(type(rig.pipeline), "step", lambda *_, **__: 1 / 0)
     rig.crash()
-    assert "1 messages from before the restart are skipped" in caplog.text
+    assert "skipped 1 message from before the restart" in caplog.text
 
 
 def test_equal_readings_without_a_time_are_never_merged(tmp_path):
@@ -128,7 +128,7 @@ def test_a_snapshot_that_cannot_be_used_is_rebuilt_from_history(tmp_path, spoil,
     (state,) = rig.store.db.execute("SELECT state FROM snapshots").fetchone()
     rig.store.commit(lambda db: db.execute("UPDATE snapshots SET state = ?", (spoil(state),)))
     rig.crash()
-    assert "learn from their stored history" in caplog.text
+    assert "1 stream will learn from stored history" in caplog.text
     rig.feed(cut(ROWS, 350))
     assert essence(rig.outbox) == essence(detect(ROWS).alerts)
 

@@ -164,3 +164,12 @@ def test_a_stream_of_another_period_goes_to_the_default_detector(gateway, pump_b
 def test_without_an_agent_nothing_is_deployed(pump_bundle, tmp_path):
     done = edgeagent("bundle", "deploy", pump_bundle, "--state-dir", tmp_path, status=2)
     assert "no agent is running" in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_a_stream_renamed_in_shadow_is_promoted(gateway, pump_bundle, hashes):
+    gateway.start(detector="baseline")
+    gateway.feed(pump(350))
+    assert gateway.deploy(pump_bundle, shadow=True).endswith("scores 1 stream in shadow")
+    gateway.command("stream", "rename", "plant/pump-1", "plant/spare")
+    assert gateway.order("promote", force=False).endswith("is live on 1 stream")
+    assert gateway.daemon.pipeline.engine.streams["plant/spare"].profile.bundle == hashes[0]
