@@ -7,7 +7,7 @@ demo: .venv/train,demo.installed
 	$(BIN)/edgeagent demo
 
 test: .venv/dev.installed
-	$(BIN)/pytest --numprocesses auto --dist loadgroup
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check

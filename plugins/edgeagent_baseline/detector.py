@@ -28,7 +28,7 @@ class Baseline(Detector):
     """Learns each channel's levels, unrest, rhythms and relations as it goes; needs no training."""
 
     name = "baseline"
-    state_version = 2
+    from_alerts = frozenset({"episode", "past_episodes", "accepted", "mode_shift"})
     context = features.CONTEXT
     margin = None
     learn_every = envelope.BLOCK_ROWS

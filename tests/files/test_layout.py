@@ -100,8 +100,7 @@ def test_a_quality_column_speaks_for_its_sensor(read, good, bad):
 
 
 def test_a_message_log_has_no_sensors_in_its_envelope(read):
-    line = '{"topic":"a","qos":0,"retain":0,"payloadlen":9,"payload":{"bar":3.5}}\n'
-    assert read(line * 3).channels == ("payload.bar",)
+    assert read("topic,qos,retain,payloadlen,bar\n" + "a,0,0,9,3.5\n" * 3).channels == ("bar",)
 
 
 def test_times_that_cannot_be_read_are_not_dropped_as_text(read):
