@@ -26,7 +26,7 @@ def run(
     \b
     edgeagent run --broker mqtt://plant --topic 'line1/#'
     """
-    from edgeagent.daemon.loop import serve
+    from edgeagent.daemon.serve import serve
     from edgeagent.settings import load_settings
 
     serve(

@@ -1,38 +1,29 @@
 """The daemon's one loop: read what has arrived, score it, store it, publish what follows."""
 
 import logging
-import signal
 import time
 from collections.abc import Callable
-from math import inf
-from threading import Event
 from typing import Any
 
 import msgspec
 
-from edgeagent.coaching.coach import Coach
 from edgeagent.daemon.control import Control
-from edgeagent.daemon.courier import Courier
+from edgeagent.daemon.crew import Crew, clock
 from edgeagent.daemon.keeper import Keeper
 from edgeagent.daemon.leftovers import Leftovers
-from edgeagent.daemon.logs import fit_for_service
 from edgeagent.daemon.overload import Overload
-from edgeagent.daemon.pipeline import Pipeline, Step
+from edgeagent.daemon.pipeline import Pipeline
 from edgeagent.daemon.supervisor import Supervisor, set_aside_culprits
 from edgeagent.errors import InputError
-from edgeagent.feedback.desk import Desk
-from edgeagent.feedback.orders import Orders
 from edgeagent.ingest import Message
 from edgeagent.integrations import health
 from edgeagent.integrations.heartbeat import Heartbeat
 from edgeagent.integrations.home_assistant import Discovery, filters_of, own_topics
-from edgeagent.integrations.scores import Scores
 from edgeagent.mqtt.link import Link, Session
 from edgeagent.mqtt.topics import Publication
 from edgeagent.notify.notifier import Notifier
 from edgeagent.notify.outlet import outlets_of
 from edgeagent.priming import handover
-from edgeagent.rollout.rollout import Rollout
 from edgeagent.settings import Settings
 from edgeagent.store.backup import swap_in
 from edgeagent.store.folder import claim, state_folder
@@ -45,36 +36,7 @@ BATCH_SECONDS = 0.25  # longer is cheaper per message, and delays alerts by as m
 FAREWELL_SECONDS = 3.0
 
 
-def serve(load: Callable[[], Settings]) -> None:
-    """Run until SIGTERM or SIGINT. SIGHUP loads the settings again."""
-    stop, reload = Event(), Event()
-    for number, event in ((signal.SIGTERM, stop), (signal.SIGINT, stop), (signal.SIGHUP, reload)):
-        signal.signal(number, lambda *_, event=event: event.set())
-    summariser, daemon = fit_for_service(), Daemon(load())
-    try:
-        while not stop.is_set():
-            daemon.turn()
-            summariser.summarise(time.monotonic())
-            if reload.is_set():
-                reload.clear()
-                daemon.reload(load)
-    except (InputError, OSError) as error:
-        # These would end in status 2, after which systemd does not restart the agent.
-        raise RuntimeError("the agent failed while running") from error
-    daemon.close()
-    summariser.summarise(inf)
-    log.info("stopped")
-
-
-def clock() -> tuple[float, float]:
-    """The monotonic time, and what turns it into wall time."""
-    now = time.monotonic()
-    return now, time.time() - now
-
-
 class Daemon:
-    _coach: Coach
-
     def __init__(self, settings: Settings) -> None:
         self.settings, self.folder = settings, state_folder(settings)
         self._lock = claim(self.folder)
@@ -88,9 +50,9 @@ class Daemon:
         self._open_store()
         self.link = self._new_link(settings, pipeline)
         self._control = Control(self.folder)
-        self._resume(pipeline)
-        self._discovery = Discovery(settings, self.store, pipeline.states)
         self._overload = Overload()
+        self._crew = self._new_crew(pipeline)
+        self._discovery = Discovery(settings, self.store, pipeline.states)
         self._refusal: str | None = None  # of the last reload, which systemctl reports as a success
         self.heartbeat = Heartbeat(self.status(), time.monotonic(), time.time())
         self._link_seen: tuple[Link, int, str | None] | None = None
@@ -100,28 +62,36 @@ class Daemon:
         web.start()
         self._supervisor.notify("READY=1")
 
+    @property
+    def keeper(self) -> Keeper:
+        return self._crew.keeper
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self.keeper.pipeline
+
     def turn(self) -> None:
         link, overload = self.link, self._overload
-        messages = self._without_feedback(link.poll(BATCH_SECONDS, overload.appetite))
+        messages = self._crew.without_feedback(link.poll(BATCH_SECONDS, overload.appetite))
         self._follow_link()
         admitted = overload.admit(messages, link.behind, link.assured, time.monotonic())
         self.pipeline.received += len(messages) - len(admitted)
-        self._step(admitted)
+        self._crew.step(admitted)
         self._control.answer()
-        self._rollout.turn()
-        self._coach.turn(time.monotonic())
+        self._crew.rollout.turn()
+        self._crew.coach.turn(time.monotonic())
         self._notifier.turn(*clock())
         self._keep_discovery(messages)
         now = time.monotonic()
         heartbeat, period = self.heartbeat, self.settings.heartbeat_seconds
         if heartbeat.is_due(now) and heartbeat.take(self.status(), now, time.time(), period):
-            link.publish(self._status_message(heartbeat.latest))
+            link.publish(_status_message(self.pipeline, heartbeat.latest))
         self._supervisor.progress(now)
 
     def status(self) -> dict[str, Any]:
         store, link = self.store, self.link
         problems = [link.trouble, link.refusal, store.trouble, store.notice, *self._set_aside.values()]
-        problems += [link.twin, self._refusal, self._coach.problem, *self._rollout.problems()]
+        problems += [link.twin, self._refusal, self._crew.coach.problem, *self._crew.rollout.problems()]
         return self.pipeline.status() | {
             "connected": link.ready,
             "protocol": link.protocol,
@@ -130,8 +100,8 @@ class Daemon:
             "overloaded": self._overload.shedding,
             "shed": self._overload.shed,
             "sinks": self._notifier.status(),
-            **self._rollout.status(),
-            **self._coach.status(),
+            **self._crew.rollout.status(),
+            **self._crew.coach.status(),
             "problems": [problem for problem in problems if problem] + self._notifier.troubles(),
         }
 
@@ -142,7 +112,7 @@ class Daemon:
     def restore(self) -> str | None:
         """Go over to the backup that is staged in the folder. Returns where the present state is kept."""
         pipeline = Pipeline(self.settings, self._set_aside)
-        self._coach.close()
+        self._crew.coach.close()
         self._settle()
         self._notifier.settle(FAREWELL_SECONDS, *clock())
         self.keeper.close(*clock())
@@ -153,7 +123,7 @@ class Daemon:
             return kept
         finally:
             self._open_store()
-            self._resume(pipeline, self.pipeline)
+            self._go_over_to(pipeline)
 
     def reload(self, load: Callable[[], Settings]) -> None:
         self._supervisor.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
@@ -169,39 +139,13 @@ class Daemon:
     def close(self) -> None:
         self._supervisor.notify("STOPPING=1")
         self._control.close()
-        self._coach.close()
+        self._crew.coach.close()
         self._leave_broker()
         self._notifier.settle(FAREWELL_SECONDS, *clock())
         self.keeper.close(*clock())
         self.store.close()
         self._supervisor.close()
         self._lock.close()
-
-    def _step(self, messages: list[Message]) -> None:
-        link, (now, offset), writing = self.link, clock(), self.store.seconds
-        self._courier.collect(link, now)
-        step = self.keeper.step(messages, now, offset, link.ready)
-        self._overload.measure(len(messages), time.monotonic() - now - (self.store.seconds - writing))
-        self._announce(step)
-        self._orders.follow(step.rows)
-        self._rollout.follow(step)
-
-    def _without_feedback(self, messages: list[Message]) -> list[Message]:
-        """Obeys it first, so that overload cannot shed it."""
-        topic = self.pipeline.topics.feedback
-        orders = [message for message in messages if message[0] == topic]
-        for message in orders:
-            self._orders.hear(message)
-        return [message for message in messages if message[0] != topic] if orders else messages
-
-    def _announce(self, step: Step) -> None:
-        link, now = self.link, time.monotonic()
-        for alert in step.alerts:
-            log.info("%s", alert.to_line())
-        self._courier.send(link, now)
-        scores = self._scores.take(step.rows, step.scores, now) if self._scores else []
-        for publication in (*step.publications, *scores):
-            link.publish(publication)
 
     def _keep_discovery(self, messages: list[Message]) -> None:
         if self.link.ready:
@@ -215,24 +159,24 @@ class Daemon:
         self._notifier, self._leftovers = Notifier(self.store), Leftovers(self.store)
         self._notifier.use(self._outlets, *clock())
 
-    def _resume(self, pipeline: Pipeline, earlier: Pipeline | None = None) -> None:
-        if earlier:
-            self._coach.close()
+    def _new_crew(self, pipeline: Pipeline) -> Crew:
         handover.take_up(self.store)
-        self.keeper = Keeper(pipeline, self.store, self.settings.storage, *clock())
-        self.pipeline, self._courier = pipeline, Courier(self.store, pipeline.topics)
-        desk = Desk(self.keeper, clock, self._announce)
-        self._orders, self._rollout = Orders(desk), Rollout(pipeline.lineup, desk)
-        self._coach = Coach(pipeline.course, desk, self.settings.training)
-        self._control.commands |= self._orders.commands | self._rollout.commands
-        self._control.commands |= handover.commands(desk, lambda: self._change(self.settings))
-        seconds = self.settings.score_seconds
-        self._scores = Scores(pipeline.topics, seconds) if seconds else None
-        if earlier:
-            pipeline.count_on(earlier)
-            self.store.gone |= earlier.states.keys() - pipeline.states.keys()
-            for publication in pipeline.stream_states():
-                self.link.publish(publication)
+        crew = Crew(self.settings, pipeline, self.store, lambda: self.link, self._overload)
+        self._control.commands |= crew.commands
+        self._control.commands |= handover.commands(crew.desk, lambda: self._change(self.settings))
+        return crew
+
+    def _go_over_to(self, pipeline: Pipeline) -> None:
+        earlier = self.pipeline
+        self._crew.coach.close()
+        self._crew = self._new_crew(pipeline)
+        pipeline.count_on(earlier)
+        self.store.gone |= earlier.states.keys() - pipeline.states.keys()
+        self._publish_states()
+
+    def _publish_states(self) -> None:
+        for publication in self.pipeline.stream_states():
+            self.link.publish(publication)
 
     def _change(self, settings: Settings) -> None:
         if (settings.name, state_folder(settings)) != (self.settings.name, self.folder):
@@ -240,7 +184,7 @@ class Daemon:
         if settings.web != self.settings.web:
             raise InputError("a new web address needs a restart")
         pipeline = Pipeline(settings, self._set_aside)
-        self._rollout.require_fit(pipeline.engine.profile_of)
+        self._crew.rollout.require_fit(pipeline.engine.profile_of)
         link, outlets = self._new_link(settings, pipeline), outlets_of(settings)
         if not self.keeper.save(*clock()):
             raise InputError(f"{self.store.trouble}, and a reload would lose what was learned")
@@ -254,7 +198,7 @@ class Daemon:
         self._discovery.use(settings)
         self.keeper.close(*clock())
         self.settings, self._outlets = settings, outlets
-        self._resume(pipeline, self.pipeline)
+        self._go_over_to(pipeline)
 
     def _new_link(self, settings: Settings, pipeline: Pipeline) -> Link:
         session = Session(
@@ -264,25 +208,22 @@ class Daemon:
             (*pipeline.topics.published, own_topics(settings)),
             pipeline.topics.feedback,
         )
-        will = Publication(pipeline.topics.status, _offline(pipeline.status()), qos=1, retain=True)
+        will = _status_message(pipeline, pipeline.status() | {"state": "offline"})
         return Link(settings.broker, filters_of(settings), will, session)
 
     def _settle(self) -> None:
         """Wait for the broker's answers, and take in what came meanwhile."""
         if self.link.ready:
             self.link.flush(FAREWELL_SECONDS)
-        self._step(self._without_feedback(self.link.take()))
+        self._crew.step(self._crew.without_feedback(self.link.take()))
 
     def _leave_broker(self) -> None:
         self._settle()
         # A clean disconnect sends no last will.
         status = self.heartbeat.stamped(self.status(), time.monotonic(), time.time())
-        self.link.publish(self._status_message(status | {"state": "offline", "connected": False}))
+        self.link.publish(_status_message(self.pipeline, status | {"state": "offline", "connected": False}))
         self._settle()
         self.link.close()
-
-    def _status_message(self, status: dict[str, Any]) -> Publication:
-        return Publication(self.pipeline.topics.status, msgspec.json.encode(status), qos=1, retain=True)
 
     def _follow_link(self) -> None:
         link, settings = self.link, self.settings
@@ -299,9 +240,8 @@ class Daemon:
                 self.store.put_fact("filters", filters)
             self.heartbeat.hurry()
             self._discovery.repeat()
-            for publication in self.pipeline.stream_states():
-                link.publish(publication)
+            self._publish_states()
 
 
-def _offline(status: dict[str, Any]) -> bytes:
-    return msgspec.json.encode(status | {"state": "offline"})
+def _status_message(pipeline: Pipeline, status: dict[str, Any]) -> Publication:
+    return Publication(pipeline.topics.status, msgspec.json.encode(status), qos=1, retain=True)

@@ -35,7 +35,7 @@ def test_the_shell_completes_commands_options_and_choices():
 
 
 def test_what_only_some_sites_use_is_not_imported_at_the_start():
-    code = "import sys, edgeagent.cli, edgeagent.daemon.loop; print(*sys.modules)"
+    code = "import sys, edgeagent.cli, edgeagent.daemon.serve; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"apprise", "prometheus_client", "requests"}.isdisjoint(loaded)
 
