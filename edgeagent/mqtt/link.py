@@ -19,6 +19,7 @@ from edgeagent.errors import InputError
 from edgeagent.ingest.harvest import Message
 from edgeagent.mqtt import troubles
 from edgeagent.mqtt.client import Dialer
+from edgeagent.mqtt.retries import Retries
 from edgeagent.mqtt.subscription import Subscription
 from edgeagent.mqtt.topics import Publication
 from edgeagent.mqtt.wire import Wire
@@ -26,13 +27,11 @@ from edgeagent.settings import Broker
 
 log = logging.getLogger(__name__)
 
-FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS = 0.5, 10.0
 ANSWER_SECONDS, TRIAL_SECONDS = 20.0, 3.0  # for the broker's greeting; the latter with 3.1.1 still to try
 GATHER_SECONDS = 0.02  # reading in bursts costs less than waking for each message
+SUBSCRIBING_SECONDS = 20.0  # more, once it has greeted us
 WINDOW_FILLING = 10  # some brokers send only 20 QoS 1 messages before they wait for our acknowledgements
 MOST_PER_POLL, MOST_BYTES_PER_POLL = 20_000, 16_000_000
-TWIN_SECONDS = 120.0  # for which a twin is still reported, since each of the two is connected half the time
-BRIEF_SECONDS, BRIEF_CONNECTIONS = 15.0, 3  # so many brief ones in a row point to a twin
 
 
 @dataclass(frozen=True)
@@ -71,17 +70,13 @@ class Link:
         self._asked: dict[int | None, str] = {}
         self._unconfirmed: dict[int, tuple[Publication, Any]] = {}
         self._unsent: list[Publication] = []
-        self._dialed = self._retry_at = 0.0
-        self._retry_seconds, self._largest = FIRST_RETRY_SECONDS, inf
-        self._greeted, self._brief, self._bytes = False, 0, 0
-        self._twin_seen = -inf
+        self._retries, self._dialed, self._greeted = Retries(), 0.0, False
+        self._largest, self._bytes = inf, 0
         self.address = self._dialer.address
         self.ready = False  # connected and subscribed
         self.connections = 0
         self.trouble: str | None = None  # why the link is down
-        self.refusal: str | None = (
-            None  # the last subscription or publication that this connection was refused
-        )
+        self.refusal: str | None = None  # of a subscription or publication, the last on this connection
         self.receipts: list[Receipt] = []  # for the caller to take
         self.behind = self.assured = False  # the last poll left messages waiting; it had some at QoS 1
 
@@ -92,9 +87,7 @@ class Link:
     @property
     def twin(self) -> str | None:
         """Says so while connected, if another client has lately been using our id."""
-        return (
-            troubles.TAKEN_OVER if self.ready and time.monotonic() < self._twin_seen + TWIN_SECONDS else None
-        )
+        return troubles.TAKEN_OVER if self.ready and time.monotonic() < self._retries.twin_until else None
 
     def poll(self, seconds: float, most: int = MOST_PER_POLL) -> list[Message]:
         """Keep the link going for this long, or until about `most` messages have come, and return them."""
@@ -154,6 +147,11 @@ class Link:
     def _is_full(self, most: int) -> bool:
         return len(self._inbox) >= most or self._bytes >= MOST_BYTES_PER_POLL
 
+    def _is_overdue(self) -> bool:
+        patience = TRIAL_SECONDS if self._dialer.may_fall_back else ANSWER_SECONDS
+        patience += SUBSCRIBING_SECONDS if self._greeted else 0
+        return not self.ready and time.monotonic() - self._dialed > patience
+
     def _turn(self, seconds: float, most: int = MOST_PER_POLL) -> None:
         if (wire := self._wire) is None:
             self._connect(seconds)
@@ -176,18 +174,13 @@ class Link:
             self.assured = True
         if failed and wire is self._wire:
             self._fail(troubles.LOST)
-        patience = TRIAL_SECONDS if self._dialer.may_fall_back else ANSWER_SECONDS
-        if (
-            wire is self._wire
-            and not self.ready
-            and time.monotonic() - self._dialed > patience + self._greeted * 20
-        ):
+        if wire is self._wire and self._is_overdue():
             self._fail(troubles.NO_ANSWER, try_older=not self._greeted)
         elif arrived and owed < WINDOW_FILLING and not self._is_full(most):
             time.sleep(min(GATHER_SECONDS, seconds))
 
     def _connect(self, seconds: float) -> None:
-        if (wait := self._retry_at - time.monotonic()) > 0:
+        if (wait := self._retries.due - time.monotonic()) > 0:
             time.sleep(min(wait, seconds))
             return
         wire = self._wire = self._dialer.new_client(lasting=bool(self._session) and not self._wiping)
@@ -197,7 +190,7 @@ class Link:
         try:
             wire.reconnect()
         except (OSError, UnicodeError) as error:
-            self._brief = 0
+            self._retries.note_unreachable()
             self._fail(troubles.cannot_connect(error, self._dialer.encrypted))
         self._dialed = time.monotonic()
 
@@ -212,8 +205,8 @@ class Link:
         self._unconfirmed = {}
         if self._dialer.change_protocol(try_older):
             return
-        self.trouble, self._retry_at = trouble, time.monotonic() + self._retry_seconds
-        self._retry_seconds = min(2 * self._retry_seconds, LAST_RETRY_SECONDS)
+        self.trouble = trouble
+        self._retries.back_off(time.monotonic())
 
     def _hold(self, publication: Publication, token: Any) -> None:
         if publication.qos and not publication.retain and token is None:
@@ -256,8 +249,7 @@ class Link:
         if not self._asked:
             self.ready, self.trouble = True, None
             self.connections += 1
-            if self._brief < BRIEF_CONNECTIONS:
-                self._retry_seconds = FIRST_RETRY_SECONDS
+            self._retries.note_ready()
             unsent, self._unsent = self._unsent, []
             for publication in unsent:
                 self.publish(publication)
@@ -266,10 +258,10 @@ class Link:
         if not self._greeted:
             self._fail(troubles.closed_at_once(self._dialer.encrypted), try_older=True)
             return
-        self._brief = self._brief + 1 if time.monotonic() - self._dialed < BRIEF_SECONDS else 0
-        is_twin = reason == "Session taken over" or (self._session and self._brief >= BRIEF_CONNECTIONS)
+        self._retries.note_lost(time.monotonic() - self._dialed)
+        is_twin = reason == "Session taken over" or (self._session and self._retries.keeps_dropping)
         if is_twin:
-            self._twin_seen = time.monotonic()
+            self._retries.note_twin(time.monotonic())
         self._fail(troubles.TAKEN_OVER if is_twin else troubles.LOST)
 
     def _on_publish(self, client: Client, _: Any, mid: int, reason: ReasonCode, given: Any) -> None:
