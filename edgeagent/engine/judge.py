@@ -104,6 +104,10 @@ class Judge:
                 firing.setdefault(open_alerts["anomaly"].id, []).append(row)
         for rows, normal in ((excluded, False), (adopted, True)):
             self._history.mark_rows(stream.slot, np.array(rows, np.intp), normal)
+        # A detector learns habits from alerts, so it is not shown those that an operator has called a fault.
+        for rows in (firing[id] for id in firing if id in faults):
+            hidden = first + np.arange(rows[0] - ONSET_ROWS, rows[-1] + 1)
+            self._history.bank["alerting"][stream.slot, hidden % self._history.length] = False
         if self._excuses:
             self._excuses.note(case, stream, index, firing)
 

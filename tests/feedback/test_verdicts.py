@@ -147,7 +147,7 @@ def test_a_fault_that_keeps_coming_back_is_never_taken_for_a_habit(site, earlier
     site.run(300, batch=100)
     site.say("fault", alert)
     site.restart(crash=True)
-    for _ in range(4):
+    for _ in range(7):
         assert site.fault(vibration=0.3)
         site.run(300, batch=100)
 
