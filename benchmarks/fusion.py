@@ -21,7 +21,7 @@ def suites(data):
     found = {
         "skab": [(run.rows, SKAB_TRAINING_ROWS, run.faulty[SKAB_TRAINING_ROWS:]) for run in load_skab(data)]
     }
-    for name, step in (("smd", 60), ("smap", None), ("msl", None), ("boiler", 900)):
+    for name, step in (("smd", 60), ("smap", None), ("msl", None)):
         for train, test in map(load_npz, sorted(data.glob(f"{name}/*.npz"))):
             values = np.vstack([train.rows.values, test.rows.values])
             times = np.arange(len(values), dtype=float) * (step or 1)

@@ -13,11 +13,13 @@ from edgeagent_baseline.features import (
     RELATION_16,
     RHYTHM,
     UNREST_16,
+    UNREST_64,
     VALUE,
 )
-from edgeagent_baseline.limits import HIGH, HIGH_SLOPE, LOW, LOW_SLOPE
+from edgeagent_baseline.limits import CENTRE, HIGH, HIGH_SLOPE, LOW, LOW_SLOPE
 
 NOTABLE = 0.25  # an excess from which a view starts to matter to the score
+SCATTER_CHANGES = 1.8  # mean changes: two deviations of plain noise
 
 
 def ranges(seen: Array, excess: Array, worst: Array, batch: Batch, state: State) -> tuple[Array, Array]:
@@ -47,6 +49,10 @@ def _bounds(limits: Array) -> tuple[Array, Array]:
 def _by_view(seen: Array, streams: Array, times: Array, channels: Array, state: State) -> tuple[Array, Array]:
     """Every view's bounds for some readings, turned into bounds on the value: (readings, views) each."""
     lows, highs = _bounds(state["limits"][streams, :, :, channels])
+    # Single readings scatter around an average, so its own narrow band is not what was expected of them.
+    scatter = SCATTER_CHANGES * state["limits"][streams, CENTRE, UNREST_64, channels][:, None]
+    lows[:, RELATION_16:CHANGE] -= scatter
+    highs[:, RELATION_16:CHANGE] += scatter
     lows[:, UNREST_16:] = -highs[:, UNREST_16:]
     base = np.zeros_like(seen)
     base[:, [RELATION_4, RELATION_16]] = seen[:, [MEAN_4, MEAN_16]] - seen[:, [RELATION_4, RELATION_16]]

@@ -103,3 +103,11 @@ def test_a_closing_valve_is_blamed_on_the_flow(shared):
     outcome = detect(Rows("pump", tuple(sensors), times, sensors.to_numpy()), warmup=400)
     assert table.anomaly[outcome.scored[0].alerting.argmax()]
     assert outcome.alerts[0].channels[0].name == "Volume Flow RateRMS"
+
+
+def test_a_weak_shift_is_not_explained_by_a_band_that_ordinary_readings_leave():
+    for seed in range(5):
+        rows = with_fault(calm(3000, seed), 2500, 3000, size=0.022)
+        low, high = detect(rows).alerts[0].channels[0].expected
+        ordinary = rows.values[:2500, 2]
+        assert ((low <= ordinary) & (ordinary <= high)).mean() > 0.9
