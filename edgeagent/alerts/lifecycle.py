@@ -7,6 +7,8 @@ from enum import Enum, auto
 
 import msgspec
 
+from edgeagent.alerts.spread import Spread
+
 FIRE_AFTER_ROWS = 3  # in a row above the threshold of 1
 FIRE_AT_ONCE_SCORE = 3.0
 CRITICAL_SCORE = 10.0
@@ -27,7 +29,7 @@ LEAST_HOLD_ROWS = 10  # so that a day without data does not count as a day of th
 
 class Change(Enum):
     FIRED = auto()
-    ESCALATED = auto()
+    ESCALATED = auto()  # to critical, or by a second fault
     ADOPTING = auto()  # still firing, but its rows may now be learned
     RECOVERED = auto()
     ADOPTED = auto()
@@ -42,6 +44,9 @@ class Lifecycle(msgspec.Struct):
     streak: int = 0  # rows in a row that argue for leaving the present state
     rows: int = 0  # since it fired
     started: float = 0.0
+    held_rows: int = 0  # since it fired, or since a second fault joined it
+    held_from: float = 0.0
+    spread: Spread = msgspec.field(default_factory=Spread)
     level: float = 0.0  # the recent score
     weak_rows: int = 0  # since that was last gross
     relapse: bool = False
@@ -53,12 +58,13 @@ class Lifecycle(msgspec.Struct):
         return not self.firing and self.streak == 0
 
     def advance(
-        self, score: float, time: float, breached: bool, timed: bool, may_adopt: bool
+        self, score: float, time: float, breached: bool, timed: bool, may_adopt: bool, culprits: set[int]
     ) -> Change | None:
-        """Take one row. `breached` says that a hard limit is crossed."""
+        """Take one row. `breached` says that a hard limit is crossed, and `culprits` what is wrong."""
         if not self.firing:
             return self._watch(score, time, breached)
         self.rows += 1
+        self.held_rows += 1
         self.level += (min(score, CRITICAL_SCORE) - self.level) / 16
         self.weak_rows = 0 if self.level >= GROSS_SCORE else self.weak_rows + 1
         calm = not breached and score < (1 if self.adopting else RESOLVE_BELOW)
@@ -69,8 +75,12 @@ class Lifecycle(msgspec.Struct):
             self.streak = 0
             self.relapse_until = time + RELAPSE_ROWS * (time - self.started) / self.rows
             return change
-        if not self.critical and (breached or score >= CRITICAL_SCORE):
-            self.critical = True
+        if grown := self.spread.grows(score, culprits, self.rows):
+            self.held_rows = self.weak_rows = 0
+            self.held_from, self.adopting = time, False
+        gross = breached or score >= CRITICAL_SCORE
+        if grown or (gross and not self.critical):
+            self.critical |= gross
             return Change.ESCALATED
         if may_adopt and not (self.adopting or breached or calm) and self._has_lasted(time, timed):
             self.adopting = True
@@ -82,7 +92,8 @@ class Lifecycle(msgspec.Struct):
         if self.streak < FIRE_AFTER_ROWS and score < FIRE_AT_ONCE_SCORE and not breached:
             return None
         self.firing, self.critical = True, breached or score >= CRITICAL_SCORE
-        self.streak = self.rows = self.weak_rows = 0
+        self.streak = self.rows = self.held_rows = self.weak_rows = 0
+        self.held_from, self.spread = time, Spread(peak=score)
         self.started, self.level = time, min(score, CRITICAL_SCORE)
         self.relapse = time < self.relapse_until
         return Change.FIRED
@@ -94,8 +105,8 @@ class Lifecycle(msgspec.Struct):
 
     def _has_lasted(self, time: float, timed: bool) -> bool:
         if not timed:
-            return self.rows >= HOLD_ROWS
-        seconds = time - self.started
+            return self.held_rows >= HOLD_ROWS
+        seconds = time - self.held_from
         if seconds >= HOLD_SECONDS:
-            return self.rows >= LEAST_HOLD_ROWS
+            return self.held_rows >= LEAST_HOLD_ROWS
         return self.weak_rows >= HOLD_ROWS and seconds >= WEAK_HOLD_SECONDS

@@ -49,6 +49,7 @@ class Batch:
     context: int
     # Only in `learn`: (S, T), the rows during or just before an alert. Those also `normal` are being adopted.
     alerting: Flags | None = None
+    adopt: bool = True  # False where the user has said that no lasting change may become normal
 
     @property
     def values(self) -> Floats:

@@ -103,7 +103,7 @@ class Intake:
         history.write("unlearned", new, False)
         values, present = history.read("values", places), history.read("present", places)
         batch = self._batch(values, present, history.read("times", new), self.channels.select(slots))
-        return replace(batch, alerting=history.read("alerting", new)), normal
+        return replace(batch, alerting=history.read("alerting", new), adopt=self._profile.adopt), normal
 
     def _batch(self, values: Floats, present: Flags, times: Floats, state: State) -> Batch:
         return Batch(values, present, times, self._timed, state["kind"], channels.steps(state), self._context)

@@ -7,6 +7,7 @@ import numpy as np
 from edgeagent.alerts.explain import Explanation, View, explain_anomaly, explain_breach, explain_stuck
 from edgeagent.alerts.lifecycle import ONSET_ROWS, Change
 from edgeagent.alerts.message import Alert, Reason, Severity, moment
+from edgeagent.alerts.spread import culprits_by_row
 from edgeagent.api import Arrays, Flags, Kind
 from edgeagent.engine import excuses
 from edgeagent.engine.bank import Bank
@@ -79,6 +80,9 @@ class Judge:
         first, count = int(case.round.rows[index, 0]), int(case.round.counts[index])
         breaches, freezes = _any_channel(case.breached, index, count), _any_channel(case.frozen, index, count)
         scores, times = case.verdict.score[index, :count].tolist(), case.round.batch.times[index].tolist()
+        culprits = culprits_by_row(
+            case.verdict.score[index, :count], case.verdict.evidence.parts[index, :count]
+        )
         excluded: list[int] = []
         adopted: list[int] = []
         firing: dict[str, list[int]] = {}  # rows, by alert
@@ -88,7 +92,9 @@ class Judge:
                 self._toggle_stuck(case, stream, (index, row))
             is_fault = "anomaly" in open_alerts and open_alerts["anomaly"].id in faults
             may_adopt = stream.profile.adopt and not is_fault
-            change = lifecycle.advance(score, times[row], breaches[row], stream.timed, may_adopt)
+            change = lifecycle.advance(
+                score, times[row], breaches[row], stream.timed, may_adopt, culprits[row]
+            )
             if change is Change.ADOPTING:
                 excluded.clear()
                 self._history.mark(stream.slot, first + row - lifecycle.rows, first + row, normal=True)

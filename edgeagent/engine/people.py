@@ -6,7 +6,10 @@ room like a leak sensor.
 
 from edgeagent.ingest.names import words
 
-_SETTINGS = frozenset({"target", "sp", "brightness", "dimmer", "mode", "color", "colour"})
+# Only at an end of the name: the voltage of a common mode is measured, and so is sp_o2.
+_SETTINGS = frozenset({"set", "target", "brightness", "dimmer", "color", "colour"})
+_LAST_WORDS = frozenset({"sp", "mode"})
+_MEASURED = frozenset({"actual", "measured", "pv"})
 _SWITCHES = frozenset(
     {"door", "window", "contact", "lock", "motion", "occupancy", "presence", "button"}
     | {"light", "lights", "lamp", "switch", "plug", "relay"}
@@ -17,7 +20,14 @@ _UNTELLING = frozenset({"state", "value", "on", "output", "power"})
 
 def set_by_hand(channel: str) -> bool:
     named = list(words(channel))
-    return not _SETTINGS.isdisjoint(named) or "set" in named[:1] + named[-1:] or "setpoint" in "".join(named)
+    if not _MEASURED.isdisjoint(named):
+        return False
+    last = [word for word in named if not word.isdigit()][-1:]
+    return (
+        "setpoint" in "".join(named)
+        or not _SETTINGS.isdisjoint(named[:1] + last)
+        or not _LAST_WORDS.isdisjoint(last)
+    )
 
 
 def switched_by_hand(stream: str, channel: str) -> bool:

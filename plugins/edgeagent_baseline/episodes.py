@@ -54,7 +54,7 @@ def learn(seen: Array, batch: Batch, lesson: Lesson, state: State) -> Array | bo
         episode = np.where(at_fault[stream], earlier[stream], -np.inf)
         switches = batch.kinds[stream] == Kind.SWITCH
         ended = habits.Ended(
-            episode, began[stream], excess[stream], lesson.age[stream], switches, batch.timed
+            episode, began[stream], excess[stream], lesson.age[stream], switches, batch.timed, batch.adopt
         )
         _accept(stream, habits.conclude(ended, {name: state[name][stream] for name in state}), state)
     state["episode"] = np.where(over[:, None, None, None], latest, whole)

@@ -21,6 +21,7 @@ GROSS_EXCESS = 3.0
 LASTING_SHARE = 0.75  # of an excursion's height, which its longest average reaches if it lasts
 PUNCTUAL_SHARE = 0.025  # of the period
 APPLIANCE_CHANNELS = 12
+SEVERAL_SENSORS = 2
 ALIKE = 1.3  # two peaks are alike within this ratio
 
 _NOTHING = np.float32(-np.inf)
@@ -33,6 +34,7 @@ class Ended(NamedTuple):
     age: Array  # (C,)
     switches: Flags  # (C,)
     timed: bool
+    adopt: bool
 
 
 def start(channels: int) -> Arrays:
@@ -51,7 +53,7 @@ def conclude(ended: Ended, own: Arrays) -> Array:
     at_fault = past[:, 0, VALUE, ended.excess.argmax()] > -np.inf
     if _keeps_time(ago[recent & at_fault], ended.timed):
         shared = before[-1]
-    elif _may_be_a_mode(ended, own):
+    elif ended.adopt and _may_be_a_mode(ended, own):
         # A load that is switched on from rest needs showing once less.
         load = ~(own["restless"] | ended.switches) & (len(ended.excess) <= APPLIANCE_CHANNELS)
         shared = np.where(load, before[-1], before[-2])
@@ -75,12 +77,14 @@ def _keeps_time(ago: Array, timed: bool) -> bool:
 
 
 def _may_be_a_mode(ended: Ended, own: Arrays) -> bool:
-    """A brief, gross excursion of one live sensor alone is neither a mode nor a load being switched on."""
+    """A gross excursion of one live sensor alone is neither a mode nor a load being switched on."""
     channel = ended.excess.argmax()
     if ended.excess[channel] < GROSS_EXCESS or (ended.excess >= 1).sum() > 1:
         return True
     went = (ended.episode[:, :, channel] - SIDES[:, None] * own["mean"][:, channel]).max(axis=0)
-    return bool(went[MEAN_64] > LASTING_SHARE * went[MEAN_16] or not own["restless"][channel])
+    # A machine that changes its mode moves more than one of its live sensors, if it has several.
+    alone = own["restless"].sum() < SEVERAL_SENSORS and went[MEAN_64] > LASTING_SHARE * went[MEAN_16]
+    return bool(alone or not own["restless"][channel])
 
 
 def _repeats_first_day(ended: Ended, own: Arrays) -> Flags:

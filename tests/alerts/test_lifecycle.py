@@ -10,7 +10,8 @@ FIRED, ESCALATED, ADOPTING, RECOVERED, ADOPTED = Change
 def changes(scores, step=60, timed=True, breached=False, may_adopt=True):
     lifecycle = Lifecycle()
     steps = (
-        lifecycle.advance(score, row * step, breached, timed, may_adopt) for row, score in enumerate(scores)
+        lifecycle.advance(score, row * step, breached, timed, may_adopt, set())
+        for row, score in enumerate(scores)
     )
     return [(row, change) for row, change in enumerate(steps) if change]
 
