@@ -71,6 +71,8 @@ def _figures(health: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Name", f"{health['name']}, up for {duration(health['uptime'])}"
     yield "Broker", f"{health['broker']}, {'connected' if health['connected'] else 'not connected'}"
     yield "Streams", _counts(health["states"]) or "none yet"
+    if provider := health.get("provider"):
+        yield "Models", f"run on {provider}"
     counts = {key: health[key] for key in ("received", "ignored", "rejected")}
     yield "Messages", f"{_counts(counts)}; {health['scored']:,} rows scored"
     for cause, count in list(health["causes"].items())[:MOST_CAUSES]:

@@ -1,6 +1,6 @@
 """Turns a bundle into a detector that the engine can use."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from numpy.typing import NDArray
@@ -30,6 +30,17 @@ class ServedModel:
     def run(self, graph: str, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
         outputs: list[NDArray[Any]] = self._sessions[graph].run(None, inputs)
         return outputs
+
+    def providers(self) -> set[str]:
+        """Each session's first provider. It lists the CPU after CUDA, for what only the CPU can do."""
+        return {session.get_providers()[0] for session in self._sessions.values()}
+
+
+def provider_of(detectors: Iterable[Detector]) -> str | None:
+    """The execution provider that onnxruntime says it runs their graphs on, if they have any."""
+    models = (getattr(detector, "model", None) for detector in detectors)  # a plugin need not keep it
+    found = {name for model in models if isinstance(model, ServedModel) for name in model.providers()}
+    return ", ".join(sorted(found)) or None
 
 
 def serve(bundle: Archive, overrides: Mapping[str, Any], device: str) -> Detector:

@@ -16,6 +16,7 @@ from edgeagent.engine.engine import ProfileFor
 from edgeagent.errors import InputError
 from edgeagent.feedback.desk import Desk
 from edgeagent.models.pace import Pace
+from edgeagent.models.served import provider_of
 from edgeagent.rollout.lineup import Lineup, Served
 from edgeagent.rollout.shadow import Shadow
 from edgeagent.rollout.shelf import Release
@@ -84,7 +85,15 @@ class Rollout:
             if stream.profile is not engine.own.get(name)
         )
         del bundles[""]
-        return {"bundles": dict(bundles), "shadow": self._shadow and self._shadow.status()}
+        # With a new stream's profile, so that `run --model` names its provider before the first reading.
+        profiles = {engine.profile_of(""), *(stream.profile for stream in engine.streams.values())}
+        if self._shadow:
+            profiles.add(self._shadow.served.profile_for(""))
+        return {
+            "bundles": dict(bundles),
+            "shadow": self._shadow and self._shadow.status(),
+            "provider": provider_of(profile.detector for profile in profiles),
+        }
 
     def problems(self) -> list[str]:
         failure = self._shadow and self._shadow.trial.failure

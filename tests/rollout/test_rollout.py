@@ -44,6 +44,25 @@ def test_an_open_alert_outlasts_a_swap_a_rollback_and_restarts(gateway, pump_bun
     assert fired["bundle"] == hashlib.sha256(Path(pump_bundle).read_bytes()).hexdigest()[:12]
 
 
+def test_the_provider_is_named_while_a_model_is_served_and_is_the_sessions_own(
+    gateway, pump_bundle, monkeypatch
+):
+    def provider():
+        return gateway.daemon.status()["provider"]
+
+    gateway.start()
+    gateway.feed(pump(60))
+    assert provider() is None
+    gateway.deploy(pump_bundle, "plant/+", shadow=True)
+    assert provider() == "CPUExecutionProvider"
+    gateway.order("promote", force=False)
+    assert provider() == "CPUExecutionProvider"
+    monkeypatch.setattr("onnxruntime.InferenceSession.get_providers", lambda _: ["Other", "CPU"])
+    assert provider() == "Other"
+    gateway.order("roll back")
+    assert provider() is None
+
+
 def test_one_bundle_fits_two_unlike_streams_and_baseline_returns(gateway, pump_bundle, hashes):
     runs = [with_fault(pump(seed=seed), 800, 900) for seed in (1, 2)]
     runs = [

@@ -37,6 +37,15 @@ def test_a_fault_is_seen_called_normal_and_stays_quiet_after_a_restart(gateway, 
     assert {alert["channels"][0]["name"] for alert in eventually(listener.alerts)} == {"flow"}
 
 
+def test_the_overview_and_status_say_where_a_model_runs(gateway, listener, page, pump_bundle):
+    gateway.start("--model", pump_bundle, "--set", "update=false")
+    assert listener.await_status(state="online")["provider"] == "CPUExecutionProvider"
+    printed = edgeagent("status", "--state-dir", gateway.folder).stdout
+    assert "Models    run on CPUExecutionProvider" in printed
+    page.goto(gateway.link)
+    expect(page.locator("p.entry", has_text="Models run on")).to_contain_text("CPUExecutionProvider")
+
+
 def test_names_stay_text_and_a_stream_can_be_found_muted_and_forgotten(gateway, page):
     name, channels = "<script>alert(1)</script>", ("=1+1", "<img src=x onerror=alert(2)>", "a" * 100)
     dialogs = []

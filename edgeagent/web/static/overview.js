@@ -93,6 +93,7 @@ function health({ status, broker, connected }) {
   const facts = [
     ["Broker", `${broker}, ${connected ? "connected" : "not connected"}`],
     ["Running for", format.duration(status.uptime)],
+    ...(status.provider ? [["Models run on", status.provider]] : []),
     ["Messages received", format.count(status.received)],
     ["Rows scored", format.count(status.scored)],
     ["Alerts waiting to be sent", format.count(status.unsent)],
