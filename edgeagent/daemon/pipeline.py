@@ -101,17 +101,18 @@ class Pipeline:
         if repeated:
             self._ignored += repeated
             self._causes[REDELIVERED] += repeated
-        outcome = self.engine.feed(runs, keep_scores=True)
-        self._scored += outcome.rows_scored
-        self._causes += outcome.causes
-        alerts = [*self._silences(self.hush.filter(harvest.liveness, wall)), *outcome.alerts]
+        alerts: list[Alert] = []
         publications = [Publication(*request) for request in harvest.requests]
-        for name in harvest.dropped:
+        for name in harvest.dropped:  # first, since rows of that name are a new stream's
             alerts += self.engine.forget(name, wall)
             self.notebook.forget(name)
             self.hush.held.pop(name, None)
             if self._states.pop(name, None):
                 publications.append(Publication(self.topics.stream(name), b"", retain=True))
+        outcome = self.engine.feed(runs, keep_scores=True)
+        self._scored += outcome.rows_scored
+        self._causes += outcome.causes
+        alerts += [*self._silences(self.hush.filter(harvest.liveness, wall)), *outcome.alerts]
         alerts = self._with_incidents(alerts)
         unshown = {rows.stream for rows in runs} - self._states.keys()
         publications += self.changed_states(outcome.changed | unshown | {alert.stream for alert in alerts})

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any
 
-from edgeagent.api.decoder import Findings
+from edgeagent.api.decoder import Findings, device_stream
 from edgeagent.ingest import limits, names, values
 from edgeagent.ingest.limits import Refused
-from edgeagent.ingest.objects import Roles, at_path, beside_a_value, is_label, own_name, roles
+from edgeagent.ingest.objects import Roles, at_path, beside_a_value, is_label, own_name, roles, without
 from edgeagent.ingest.rules import RuleBook, Rules
+from edgeagent.ingest.sorter import Sorter, Sorting
 
 NO_VALUE = "no value (null, NaN or unavailable)"
 NOT_A_NUMBER = "not a number"
@@ -42,7 +43,12 @@ class Collector(Findings):
         self.still_bad: dict[tuple[str, str], bool] = {}
         self.presences: list[tuple[str, bool, bool]] = []
         self.declared: list[str] = []
-        self.by_name = False  # a value came with its own name, so its neighbours may come in other messages
+        self.by_name = (
+            ""  # of a value that came with its own, and whose neighbours may come in other messages
+        )
+        self.source: dict[str, Any] | None = None  # the last object that was read as a row
+        self.sorting: Sorting | None = None  # of that object
+        self.mixed: dict[str, float] = {}  # streams that have held several devices' readings, and since when
         self.unreadables: list[tuple[str, str | None, tuple[str, bytes] | None]] = []
 
     def reading(
@@ -69,17 +75,33 @@ class Collector(Findings):
             self.still_bad.pop((stream, channel), None)
         return None
 
-    def fields(self, stream: str, fields: dict[str, Any], time: float | None = None) -> None:
-        found = roles(fields, self.time_rules.time_field)
+    def fields(self, stream: str, fields: dict[str, Any], time: float | None = None, name: str = "") -> None:
+        """`name` is for a value that does not say what it is."""
+        found, self.source = roles(fields, self.time_rules.time_field), fields
         path = self.time_rules.time_field or ""
         time = ("." in path and self.time(at_path(fields, path))) or self._time(fields, found) or time
-        if found.labels and (name := own_name(fields)):
+        if name or (found.labels and (name := own_name(fields))):
             return self._named(stream, name, fields, found, time, True, 1)
         self._latest.pop((stream, time), None)
         self._walk(stream, "", fields, found, time, 1)
         if sample := self._latest.pop((stream, time), None):
             sample.whole = not self.by_name
         return None
+
+    def sorted_fields(self, stream: str, fields: dict[str, Any], sorter: Sorter, now: float) -> None:
+        """Like `fields`, for an object in which any field may turn out to name the device or the quantity."""
+        sorting = self.sorting = sorter.sort(stream, fields, now, self._book.for_stream(stream).ignores)
+        is_nameless = bool(sorting.names and roles(fields).named and not own_name(fields))
+        if sorting.mixed_since is not None:
+            mixed = stream if is_nameless else device_stream(stream, *sorting.names[:-1])
+            self.mixed[mixed] = sorting.mixed_since
+            self.samples = [sample for sample in self.samples if sample.stream != mixed]
+        for path in sorting.naming:
+            fields = without(fields, path)
+        if is_nameless:
+            self.fields(stream, fields, name=".".join(sorting.names))
+        else:
+            self.fields(device_stream(stream, *sorting.names), fields)
 
     def value(self, stream: str, channel: str, value: object, time: float | None = None) -> None:
         self._any(stream, channel, value, time, True, 1)
@@ -179,17 +201,18 @@ class Collector(Findings):
         """Other numbers beside the value go below its name, as they too may differ from name to name."""
         if len(path) > limits.NAME_CHARACTERS:
             return self.skip(path[:40], LONG_NAME)
-        self.by_name = True
+        self.by_name = path
         beside, qualities = beside_a_value(fields)
         good = good and all(values.is_good(names.plain(key), fields[key]) for key in qualities)
+        value_key = found.named or found.value or ""
         used = {
-            found.named,
+            value_key,
             *beside,
             *found.times,
             *(key for key in found.labels if is_label(key, fields[key])),
         }
         rest = {key: value for key, value in fields.items() if key not in used}
-        self._any(stream, path, fields[found.named or ""], time, good, depth + 1)
+        self._any(stream, path, fields[value_key], time, good, depth + 1)
         return self._walk(stream, f"{path}.", rest, roles(rest), time, depth) if rest else None
 
 

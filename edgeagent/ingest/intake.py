@@ -74,6 +74,8 @@ class Intake:
             found, json = self.reader.decode(route, topic, payload, arrival + self.roster.shared.epoch_offset)
         except Refused as refusal:
             return ledger.reject(topic, str(refusal), arrival, refusal.__cause__)
+        if found.sorting and found.sorting.has_changed:
+            route.layout = None  # or the last value could come back unseen
         self._take_news(found, retained, arrival)
         if retained and (found.samples or found.failed):
             return ledger.ignore(RETAINED)
@@ -86,6 +88,10 @@ class Intake:
 
     def _take_news(self, found: Collector, retained: bool, arrival: float) -> None:
         roster = self.roster
+        for name, since in found.mixed.items():
+            stream, age = roster.streams.get(name), arrival + roster.shared.epoch_offset - since
+            if stream and stream.health.rhythm.age <= age + 1:  # an older one holds more than the mixture
+                roster.drop(stream)
         for name, online, below in found.presences:
             for stream in roster.at(name, below):
                 roster.on_trial.pop(stream.name, None)  # a passer-by has no availability topic

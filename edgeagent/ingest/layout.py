@@ -3,7 +3,7 @@
 A message that differs in any way that could matter fails that parse, and takes the long way.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import isfinite
@@ -14,7 +14,7 @@ import msgspec
 
 from edgeagent.ingest import limits, names, values
 from edgeagent.ingest.collector import AN_EPOCH, LONG_ARRAY, NOT_A_NUMBER, Collector, Sample
-from edgeagent.ingest.objects import Roles, beside_a_value, own_name, roles
+from edgeagent.ingest.objects import beside_a_value, roles
 from edgeagent.ingest.shape import Shape, shape_of
 
 LONGEST = 1 << 16  # bytes of payload that the short cut takes
@@ -77,10 +77,19 @@ class Outline:
         self._has_text = False
         self._time: str | None = None
         self._context: dict[str, Any] = {}
-        if found.by_name and (not isinstance(json, dict) or [*self._sample.values] != [own_name(json)]):
+        self._telling: set[str] = set()  # fields that name the device, or may, and the objects around them
+        if sorting := found.sorting:
+            if not (sorting.is_settled and isinstance(json, dict)):
+                raise Unfit
+            self._telling = {place for path in sorting.naming + sorting.watched for place in _to(json, path)}
+        if found.by_name and not (sorting and [*self._sample.values] == [found.by_name]):
             raise Unfit
-        is_one_value = not isinstance(json, dict) or found.is_one_value(json) or found.by_name
-        self.schema = self._any(json, next(iter(self._sample.values)) if is_one_value else "", "")
+        if found.source is not None and not sorting:
+            self.schema = self._envelope(json, "")
+        elif not isinstance(json, dict) or found.is_one_value(json) or found.by_name:
+            self.schema = self._any(json, next(iter(self._sample.values)), "")
+        else:
+            self.schema = self._object(json, "", "")
         if len(self._channels) != len(self._sample.values) or (self._sample.time and not self._time):
             raise Unfit
 
@@ -97,7 +106,9 @@ class Outline:
         return known
 
     def _any(self, value: Any, path: str, place: str) -> Schema:
-        why = self._left_out.get(path)
+        if place in self._telling and not isinstance(value, dict) and path not in self._sample.values:
+            return self._fix(value, place)
+        why = None if place in self._telling else self._left_out.get(path)
         if isinstance(value, (dict, list)) and why:
             if why == NOT_A_NUMBER:
                 raise Unfit
@@ -118,9 +129,25 @@ class Outline:
             return next(f"epoch {unit}" for unit, _, latest in values.EPOCH_UNITS if value < latest)
         return self._fix(value, place) if why in (None, NOT_A_NUMBER, AN_EPOCH) else "scalar"
 
+    def _envelope(self, value: Any, place: str) -> Schema:
+        """Around the object that was read. Whatever is not the time may be part of the stream's name."""
+        if isinstance(value, dict) and value is self._found.source:
+            return self._object(value, "", place)
+        if not isinstance(value, dict):
+            return self._fix(value, place)
+        times = () if place else ("timestamp",) * ("timestamp" in value)
+        self._note_time(value, times, place)
+        schemas = (
+            (key, "scalar" if key in times else self._envelope(item, _below(place, at)))
+            for at, (key, item) in enumerate(value.items())
+        )
+        return (False, *schemas)
+
     def _object(self, fields: dict[str, Any], path: str, place: str) -> Schema:
         role = roles(fields, self._found.time_rules.time_field)
-        self._note_time(fields, role, place)
+        if not path:  # a row, even if its only field is `value`
+            role = role._replace(value=None)
+        self._note_time(fields, role.times, place)
         schemas: list[tuple[str, Schema]] = []
         is_named = self._found.by_name and not place
         limits_and_units, qualities = beside_a_value(fields) if is_named else ((), role.qualities)
@@ -137,12 +164,12 @@ class Outline:
                 schemas.append((key, self._any(value, inner, _below(place, at))))
         return (False, *schemas)
 
-    def _note_time(self, fields: dict[str, Any], role: Roles, place: str) -> None:
-        if role.times:
-            time = self._found.time(fields[role.times[0]])
-            if place or time != self._sample.time or (time is None and len(role.times) > 1):
+    def _note_time(self, fields: dict[str, Any], keys: tuple[str, ...], place: str) -> None:
+        if keys:
+            time = self._found.time(fields[keys[0]])
+            if place or time != self._sample.time or (time is None and len(keys) > 1):
                 raise Unfit
-            self._time = _below(place, list(fields).index(role.times[0]))
+            self._time = _below(place, list(fields).index(keys[0]))
 
     def _fix(self, value: Any, place: str) -> Schema:
         if isinstance(value, (dict, list)) or (isinstance(value, str) and len(value) > 100):
@@ -153,6 +180,14 @@ class Outline:
 
 def _below(place: str, index: int) -> str:
     return f"{place}.f{index}" if place else f"f{index}"
+
+
+def _to(fields: Any, path: tuple[str, ...]) -> Iterator[str]:
+    """The places on the way to a field."""
+    place = ""
+    for key in path:
+        place, fields = _below(place, list(fields).index(key)), fields[key]
+        yield place
 
 
 @lru_cache(1000)

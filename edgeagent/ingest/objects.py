@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from edgeagent.api import device_stream
 from edgeagent.ingest import limits, names, values
 
 _VALUE_TIMES = ("sourcetimestamp", *map(names.plain, names.TIME_KEYS), "servertimestamp")
@@ -106,11 +107,24 @@ def at_path(fields: dict[str, Any], path: str) -> object:
     return found
 
 
+def without(fields: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]:
+    """A copy that lacks the field at a key path."""
+    if len(path) > 1:
+        return fields | {path[0]: without(fields[path[0]], path[1:])}
+    return {key: value for key, value in fields.items() if key != path[0]}
+
+
 def objects_in(items: object) -> list[dict[str, Any]]:
     """The objects in a list, so that one odd item loses no other. An object stands for a list of one."""
     if isinstance(items, dict):
         return [items]
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def sender(topic: str, fields: dict[str, Any]) -> str:
+    """The stream of an object, which may hold a device id."""
+    ids = (fields[key] for key in roles(fields).device if type(fields[key]) in (str, int))
+    return device_stream(topic, next(ids, None))
 
 
 def inner(fields: dict[str, Any], key: str) -> dict[str, Any]:

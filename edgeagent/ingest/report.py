@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from edgeagent.ingest.health import duration
 from edgeagent.ingest.survey import StreamSummary, Survey
-from edgeagent.text import printable
+from edgeagent.text import counted, printable
 
 STREAMS, CHANNELS, TOPICS, FIELDS = 200, 40, 8, 8  # shown, unless everything is asked for
 
@@ -14,7 +14,7 @@ def report(survey: Survey, everything: bool) -> Iterator[str]:
     if not survey.messages:
         yield "No messages. Listen for longer (--seconds), or check --topic and the broker's access rules."
         return
-    yield f"{_count(survey.messages, 'message')}, {_count(len(survey.streams), 'stream')}"
+    yield f"{counted(survey.messages, 'message')}, {counted(len(survey.streams), 'stream')}"
     # The busiest are shown, so that passing ids do not push the real devices off the page.
     busiest = sorted(survey.streams, key=lambda name: -survey.streams[name].readings())
     shown = busiest if everything else busiest[:STREAMS]
@@ -37,7 +37,7 @@ def _stream(name: str, stream: StreamSummary, everything: bool) -> Iterator[str]
     for channel, summary in channels:
         interval = summary.interval()
         rate = f", every {duration(interval)}" if interval else ""
-        yield f"  {channel:<{width}}  {summary.value:>12.7g}  {_count(summary.count, 'reading')}{rate}"
+        yield f"  {channel:<{width}}  {summary.value:>12.7g}  {counted(summary.count, 'reading')}{rate}"
     yield from _more(len(stream.channels) - len(channels), "  ", "channel")
 
 
@@ -57,8 +57,4 @@ def _left_out(survey: Survey, everything: bool) -> Iterator[str]:
 
 
 def _more(hidden: int, indent: str, noun: str) -> list[str]:
-    return [f"{indent}and {_count(hidden, f'more {noun}')} (--all lists them)"] * bool(hidden)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return [f"{indent}and {counted(hidden, f'more {noun}')} (--all lists them)"] * bool(hidden)

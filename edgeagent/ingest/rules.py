@@ -31,13 +31,16 @@ class Rules:
     def _judge(self, channel: str) -> tuple[str | None, bool]:
         """Why the channel is left out, if it is, and whether an epoch as its value would make it a time."""
         name = channel.casefold()
-        if _matches(name, self.ignore):
+        if self.ignores(channel):
             return "listed under ignore", False
         if name in self.include:  # naming a channel in full overrules the guess that it is metadata
             return None, False
         if self.include and not _matches(name, self.include):
             return "not listed under include", False
         return names.metadata(channel), names.may_be_time(channel)
+
+    def ignores(self, channel: str) -> bool:
+        return _matches(channel.casefold(), self.ignore)
 
     def limits_any(self, channels: tuple[str, ...]) -> bool:
         return bool(self.limited) and any(_matches(name.casefold(), self.limited) for name in channels)

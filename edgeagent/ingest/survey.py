@@ -66,6 +66,8 @@ class Survey:
             self._leave_out(why, topic, what)
         for channel, why in found.failed:
             self._leave_out(why, topic, channel)
+        for name in found.mixed:
+            self.streams.pop(name, None)
         readings = []
         for sample in map(self._reader.join, found.samples):
             time = sample.time if sample.time and sample.time > 0 else None

@@ -8,7 +8,7 @@ import jiter
 
 from edgeagent.api import Decoder, Findings, Packet, device_stream
 from edgeagent.ingest import values
-from edgeagent.ingest.decoders.plain import azure_end, one_value_name, read_object
+from edgeagent.ingest.decoders.plain import JsonObject, azure_end, one_value_name
 from edgeagent.ingest.objects import inner, objects_in
 
 
@@ -44,19 +44,20 @@ class SiteWise(Decoder):
         return one_value_name(packet.levels)
 
 
-class Azure(Decoder):
+class Azure(JsonObject):
     """Message properties follow messages/events in the topic, and would make each message a new stream."""
 
     name = "Azure IoT Hub"
+    fallback = False
 
     def ignores(self, levels: Sequence[str]) -> str | None:
         return "a command" if list(levels[2:4]) == ["messages", "devicebound"] else None
 
     def decode(self, packet: Packet, found: Findings) -> bool:
-        if not packet.body or not (end := azure_end(packet.levels)):
-            return False
-        read_object("/".join(packet.levels[:end]), packet, found)
-        return True
+        return bool(azure_end(packet.levels)) and super().decode(packet, found)
+
+    def _topic(self, packet: Packet) -> str:
+        return "/".join(packet.levels[: azure_end(packet.levels)])
 
 
 class ThingsBoard(Decoder):

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from typing import cast
 
-from edgeagent.api import Decoder, Findings, Packet, device_stream
+from edgeagent.api import Decoder, Findings, Packet
 from edgeagent.ingest import names
-from edgeagent.ingest.objects import objects_in, roles
+from edgeagent.ingest.collector import Collector
+from edgeagent.ingest.objects import objects_in, roles, sender
+from edgeagent.ingest.sorter import Sorter
 
 _COMMANDS = frozenset({"set", "get", "command", "commands", "cmnd", "cmd"})
 _DISCOVERY = frozenset({"discovery", "discover", "announce"})
@@ -47,13 +50,6 @@ def text_of(packet: Packet) -> str | None:
         return None
     text = packet.payload.decode("utf-8-sig", "replace").strip(" \t\r\n\0")
     return None if _BINARY.search(text) else text
-
-
-def read_object(topic: str, packet: Packet, found: Findings) -> None:
-    """Read the packet's JSON object as if it had come on `topic`."""
-    body = packet.body
-    ids = (body[key] for key in roles(body).device if type(body[key]) in (str, int))
-    found.fields(device_stream(topic, next(ids, None)), body)
 
 
 class Availability(Decoder):
@@ -141,7 +137,20 @@ class JsonObject(Decoder):
     fallback = True
     by_layout = True
 
+    def __init__(self) -> None:
+        self._sorter = Sorter()
+
     def decode(self, packet: Packet, found: Findings) -> bool:
-        if packet.body:
-            read_object(packet.topic, packet, found)
-        return bool(packet.body)
+        if body := packet.body:
+            stream = sender(self._topic(packet), body)
+            cast(Collector, found).sorted_fields(stream, body, self._sorter, packet.arrival)
+        return bool(body)
+
+    def save(self) -> bytes:
+        return self._sorter.save()
+
+    def restore(self, saved: bytes) -> None:
+        self._sorter.restore(saved)
+
+    def _topic(self, packet: Packet) -> str:
+        return packet.topic

@@ -15,6 +15,7 @@ def _series(topic: str, name: object, tags: Mapping[str, object]) -> str:
 
 class Telegraf(Decoder):
     name = "Telegraf"
+    by_layout = True
 
     def decode(self, packet: Packet, found: Findings) -> bool:
         body = packet.body
