@@ -20,7 +20,7 @@ from edgeagent.text import counted
 
 log = logging.getLogger(__name__)
 
-SPOOL_BYTES = 4_000_000  # a commit comes early when this much has arrived
+SPOOL_BYTES = 4_000_000  # a commit comes early when this much has arrived, or waits as rows
 # A sweep snapshots every stream that has changed. These bound what a restart has to replay.
 SWEEP_SECONDS = 6 * 3600
 SWEEP_ROWS, SWEEP_ROWS_PER_STREAM = 400_000, 360
@@ -69,6 +69,7 @@ class Keeper:
             store.is_urgent
             or self._sweep is not None
             or store.spool.size > min(SPOOL_BYTES, self._storage.max_bytes / 50)
+            or store.journal.unsaved_bytes > SPOOL_BYTES
             or (gathered and waited >= self._storage.commit_seconds)
         ):
             self.commit(now, offset)

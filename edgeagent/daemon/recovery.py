@@ -90,7 +90,7 @@ def hand_over(engine: Engine, store: Store, name: str, wall: float) -> list[Aler
     told = list(stream.watch.open.values())
     engine.forget(name, wall)
     engine.demoted[name] = stream.problem or ""
-    unsaved = [rows for rows, _ in store.journal.unsaved.get(name, ())]
+    unsaved = [rows for rows, _ in store.journal.waiting(name)]
     engine.feed([*revive(engine, store, name, Counter()), *_unfiled(store, name), *unsaved])
     return list(reconcile(engine, engine.streams.keys() & {name}, told, wall))
 

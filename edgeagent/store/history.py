@@ -4,20 +4,23 @@ A commit appends them to the journal, packed, a record for each stream. When a s
 its records are joined and filed in the history, which is indexed.
 """
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
+from io import BytesIO
 from itertools import groupby
 from math import inf
 from operator import itemgetter
 from sqlite3 import Connection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from edgeagent.api import Floats
 from edgeagent.rows import Rows
+from edgeagent.store.packing import Table, pack, row_type, unpack
 
 RECORD_BYTES = 20  # SQLite's own, for each
 CHUNK_BYTES = 256_000  # of the history: the least that a read or an eviction touches
@@ -65,34 +68,53 @@ def latest_filed(db: Connection, stream: str, count: int) -> list[Rows]:
 
 
 def unpacked(stream: str, records: Iterable[Record]) -> Iterator[Past]:
-    for channels, packed in _joined(records):
-        names = _names(channels)
-        table = np.frombuffer(packed, _row_type(len(names)))
-        yield Past(Rows(stream, names, table["time"].copy(), table["values"].copy()), table["score"].copy())
+    return (_past(stream, _names(channels), table) for channels, table in _joined(records))
 
 
 class Journal:
     """The writer's side. Methods that take the connection run inside the caller's transaction."""
 
     def __init__(self) -> None:
-        self.unsaved: dict[str, list[tuple[Rows, Floats]]] = defaultdict(list)
-        self.unfiled: dict[str, list[int]] = defaultdict(list)  # each stream's records
-        self.rows = self.bytes = 0  # written since the last `turn_page`
+        self.unsaved: dict[str, list[tuple[tuple[str, ...], bytearray]]] = {}  # channels, and plain rows
+        self.unsaved_bytes = 0
+        self.unfiled: dict[str, array[int]] = defaultdict(partial(array, "q"))  # each stream's records
+        self.rows = self.bytes = 0  # written since the last `turn_page`, as plain rows
         self._written: list[tuple[str, int]] = []
         self._filed: list[str] = []
 
     def add(self, runs: Sequence[Rows], scores: Iterable[Floats]) -> None:
+        by_width = defaultdict(list)
         for run in zip(runs, scores, strict=True):
-            self.unsaved[run[0].stream].append(run)
+            by_width[len(run[0].channels)].append(run)
+        tables = {width: _table(width, alike) for width, alike in by_width.items()}
+        self.unsaved_bytes += sum(table.nbytes for table in tables.values())
+        readers = {width: (BytesIO(table).read, table.itemsize) for width, table in tables.items()}
+        for rows in runs:
+            read, row_bytes = readers[len(names := rows.channels)]
+            plain = read(len(rows.times) * row_bytes)
+            if (own := self.unsaved.get(rows.stream)) and own[-1][0] == names:
+                own[-1][1].extend(plain)
+            else:
+                self.unsaved.setdefault(rows.stream, []).append((names, bytearray(plain)))
+
+    def waiting(self, stream: str) -> list[Past]:
+        """The stream's rows that await a commit. Any thread may call it."""
+        return [
+            _past(stream, names, np.frombuffer(bytes(plain), row_type(len(names))))
+            for names, plain in list(self.unsaved.get(stream, ()))
+        ]
+
+    def drop_unsaved(self) -> None:
+        self.unsaved, self.unsaved_bytes = {}, 0
 
     def write(self, db: Connection, batch: int) -> None:
         self._written, self._filed = [], []
         number = db.execute("SELECT coalesce(max(id), 0) FROM journal").fetchone()[0]
         records, layout_of = [], cache(partial(_layout, db))
         for stream, runs in self.unsaved.items():
-            for names, alike in groupby(runs, lambda run: run[0].channels):
-                table = _table(len(names), list(alike))
-                records.append((number := number + 1, batch, stream, layout_of(names), table.tobytes()))
+            for names, plain in runs:
+                table = np.frombuffer(bytes(plain), row_type(len(names)))
+                records.append((number := number + 1, batch, stream, layout_of(names), pack(table)))
                 self._written.append((stream, number))
                 self.rows += len(table)
                 self.bytes += table.nbytes + len(stream) + RECORD_BYTES
@@ -100,20 +122,19 @@ class Journal:
 
     def file(self, db: Connection, stream: str, batch: int, wall: float, keep: bool) -> None:
         """Move a stream's records, this batch's too, to the history."""
-        numbers = self.unfiled.get(stream, []) + [number for name, number in self._written if name == stream]
-        for channels, packed in _joined(_records(db, numbers) if keep else []):
-            table = np.frombuffer(packed, _row_type(len(_names(channels))))
+        numbers = [*self.unfiled.get(stream, ()), *(one for name, one in self._written if name == stream)]
+        for channels, table in _joined(_records(db, numbers) if keep else []):
             for chunk in np.array_split(table, min(-(-table.nbytes // CHUNK_BYTES), len(table))):
-                span = chunk["time"].min(), chunk["time"].max()
+                span, packed = (chunk["time"].min(), chunk["time"].max()), pack(chunk)
                 db.execute(
                     "INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                    (stream, *span, wall, chunk.nbytes + len(channels), channels, chunk.tobytes()),
+                    (stream, *span, wall, len(packed) + len(channels), channels, packed),
                 )
         db.execute("INSERT OR REPLACE INTO filed VALUES (?, ?)", (stream, batch))
         self._filed.append(stream)
 
     def committed(self) -> None:
-        self.unsaved = defaultdict(list)
+        self.drop_unsaved()
         for stream, number in self._written:
             self.unfiled[stream].append(number)
         for stream in self._filed:
@@ -135,7 +156,7 @@ class Journal:
             self.unfiled[stream].append(number)
 
     def read_unfiled(self, db: Connection, stream: str) -> list[Rows]:
-        return [rows for rows, _ in unpacked(stream, _records(db, self.unfiled.get(stream, [])))]
+        return [rows for rows, _ in unpacked(stream, _records(db, [*self.unfiled.get(stream, ())]))]
 
 
 def _records(db: Connection, numbers: list[int]) -> list[Record]:
@@ -143,23 +164,23 @@ def _records(db: Connection, numbers: list[int]) -> list[Record]:
     return db.execute(query, (msgspec.json.encode(numbers).decode(),)).fetchall()
 
 
-def _joined(records: Iterable[Record]) -> Iterator[Record]:
+def _joined(records: Iterable[Record]) -> Iterator[tuple[str, Table]]:
     for channels, alike in groupby(records, itemgetter(0)):
-        yield channels, b"".join(map(itemgetter(1), alike))
+        width = len(_names(channels))
+        yield channels, np.frombuffer(b"".join([unpack(rows, width) for _, rows in alike]), row_type(width))
 
 
-def _table(width: int, runs: list[tuple[Rows, Floats]]) -> Any:
+def _past(stream: str, names: tuple[str, ...], table: Table) -> Past:
+    return Past(Rows(stream, names, table["time"].copy(), table["values"].copy()), table["score"].copy())
+
+
+def _table(width: int, runs: list[tuple[Rows, Floats]]) -> Table:
     times = np.concatenate([rows.times for rows, _ in runs])
-    table = np.empty(len(times), _row_type(width))
+    table = np.empty(len(times), row_type(width))
     table["time"] = times
     table["score"] = np.concatenate([scores for _, scores in runs])
     table["values"] = np.concatenate([rows.values for rows, _ in runs])
     return table
-
-
-@lru_cache(256)
-def _row_type(width: int) -> np.dtype[np.void]:
-    return np.dtype([("time", "<f8"), ("score", "<f4"), ("values", "<f8", (width,))])
 
 
 @lru_cache(1024)

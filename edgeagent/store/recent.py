@@ -31,8 +31,8 @@ def pieces_since(db: Connection, stream: str, start: float) -> Iterator[Past]:
 
 
 def _backwards(db: Connection, journal: Journal, stream: str, before: float) -> Iterator[Past]:
-    yield from (Past(*run) for run in reversed(journal.unsaved.get(stream, [])))
-    for number in reversed(journal.unfiled.get(stream, [])):
+    yield from reversed(journal.waiting(stream))
+    for number in reversed(journal.unfiled.get(stream) or []):
         yield from unpacked(stream, db.execute(f"{RECORDS} WHERE id = ?", (number,)))
     filed = "SELECT channels, rows FROM history WHERE stream = ? AND first < ? ORDER BY id DESC"
     for record in db.execute(filed, (stream, before)):

@@ -54,5 +54,7 @@ MIGRATIONS = [
     -- Adopted changes that nobody has looked at.
     CREATE TABLE unseen (alert TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE exhibits (alert TEXT PRIMARY KEY, stream TEXT, pattern BLOB, plot BLOB);
-    """
+    """,
+    # Rows may be packed from here on, which an older release would misread.
+    "SELECT 1",
 ]

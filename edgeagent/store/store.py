@@ -32,7 +32,9 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 MOST_QUEUED = 100_000
 GONE = "gone/"  # how the facts start that name a stream whose retained topics the broker may still hold
-SAVE_SNAPSHOT = "INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)"
+# In place, SQLite writes only the pages that differ.
+SAVE_SNAPSHOT = """INSERT INTO snapshots VALUES (?1, ?2, ?3, ?4)
+    ON CONFLICT (stream, detector) DO UPDATE SET batch = ?3, state = ?4"""
 
 
 class Store:
@@ -94,7 +96,7 @@ class Store:
     def history(self, stream: str, start: float = -inf, end: float = inf) -> Past:
         """`read_history` with the rows that await a commit. Any thread may call it."""
         while True:
-            batch, unsaved = self.batch, [Past(*run) for run in list(self.journal.unsaved.get(stream, ()))]
+            batch, unsaved = self.batch, self.journal.waiting(stream)
             with reading(self.folder) as db:
                 stored = _fact(db, "batch") or 0
                 if stored <= batch:
@@ -189,7 +191,7 @@ class Store:
         if not self.trouble:
             log.error("%s cannot be written (%s); is the disk full? Alerts still go out", self.folder, error)
         self.trouble, self.lost = f"the state cannot be written ({error}); is the disk full?", True
-        self.journal.unsaved.clear()
+        self.journal.drop_unsaved()
         self.spool.advance()
         with suppress(sqlite3.Error):  # the log's own space can then be used again
             self.db.execute("PRAGMA wal_checkpoint(PASSIVE)")

@@ -13,7 +13,7 @@ from edgeagent.errors import InputError
 from edgeagent.feedback.plot import Lens
 from edgeagent.integrations import metrics
 from edgeagent.store.database import reading
-from edgeagent.store.history import Past, gathered
+from edgeagent.store.history import gathered
 from edgeagent.store.recent import pieces_since
 from edgeagent.web.access import is_own_name, is_own_origin
 from edgeagent.web.requests import AnyOrder, Query
@@ -99,7 +99,7 @@ class Routes:
 
     def _history(self, query: Query, lens: Lens, end: float) -> dict[str, Any]:
         """Read here, and not in the loop, for there may be months of it."""
-        unsaved = [Past(*run) for run in list(self._daemon.store.journal.unsaved.get(query.name, ()))]
+        unsaved = self._daemon.store.journal.waiting(query.name)
         start = end - query.seconds
         with reading(self._daemon.folder) as db:
             pieces = chain(pieces_since(db, query.name, start), [gathered(query.name, unsaved, start, end)])
