@@ -2,33 +2,28 @@
 
 from collections.abc import Sequence
 
-from paho.mqtt.client import topic_matches_sub
-
 from edgeagent.settings import READING_KEYS, Limits, Settings, limit_of
 
 
 class Unused:
     def __init__(self, settings: Settings) -> None:
-        self._tables = settings.streams
+        self._covers, tables = settings.covers, settings.streams
         # A table that only tells how to read may be meant for a stream that is joined into another.
-        joins = any("join" in table for table in self._tables.values())
+        joins = any("join" in table for table in tables.values())
         self._patterns = {
-            key for key, table in self._tables.items() if not (joins and table.keys() <= READING_KEYS.keys())
+            key for key, table in tables.items() if not (joins and table.keys() <= READING_KEYS.keys())
         }
         self._limits = {("#", key) for key in settings.limits}
         self._limits |= {
-            (pattern, key) for pattern, table in self._tables.items() for key in table.get("limits", ())
+            (pattern, key) for pattern, table in tables.items() for key in table.get("limits", ())
         }
 
     def see(self, stream: str, channels: Sequence[str]) -> None:
-        def applies(pattern: str) -> bool:
-            return topic_matches_sub(pattern, stream) or self._tables.get(pattern, {}).get("join") == stream
-
-        self._patterns = {pattern for pattern in self._patterns if not applies(pattern)}
-        self._limits = {
+        self._patterns = {pattern for pattern in self._patterns if not self._covers(pattern, stream)}
+        self._limits -= {
             (pattern, key)
             for pattern, key in self._limits
-            if not (applies(pattern) and any(limit_of(name, {key: Limits()}) for name in channels))
+            if self._covers(pattern, stream) and any(limit_of(name, {key: Limits()}) for name in channels)
         }
 
     def notes(self) -> list[str]:

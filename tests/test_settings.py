@@ -1,7 +1,7 @@
 import pytest
 
 from edgeagent.errors import InputError
-from edgeagent.settings import load_settings
+from edgeagent.settings import load_settings, suggestion
 
 
 @pytest.fixture
@@ -26,6 +26,13 @@ def load(tmp_path):
         ("[streams.'plant/*']", "is not a topic filter"),
         ("warmup = 9999999999", "warmup: Expected"),
         ("name = ", "Invalid value"),
+        ("limits.flow = 30", "limits.flow: expected a table with keys among low, high"),
+        ("broker = 'mqtt://plant'", "broker: expected a table with keys among url, username"),
+        ("limits.flow.high = 'hot'", "limits.flow.high: Expected `float`"),
+        ("[notify.phone]\nseverity = 'bad'", "notify.phone.severity: Invalid"),
+        ("topics = 'plant/#'", "topics: expected a list, in square brackets"),
+        ("[streams.a]\nignore = 'rssi'", 'streams."a".ignore: expected a list'),
+        ("[storage]\nsensitivity = 2", '"storage.sensitivity"; it belongs above the first [table]'),
     ],
 )
 def test_a_mistake_is_named(load, text, message):
@@ -41,6 +48,16 @@ def test_later_tables_win_and_paths_start_from_the_file(load, tmp_path):
         for stream in map(settings.for_stream, ["z", "a/z", "a/b"])
     ]
     assert chosen == [("auto", None, 5), ("auto", str(tmp_path / "m"), 6), ("x", None, 6)]
+
+
+def test_an_empty_path_is_none_and_an_unknown_users_home_is_a_plain_name(load, tmp_path):
+    settings = load("state_dir = ''\nmodel = '~no-such-user/m'")
+    assert (settings.state_dir, settings.model) == ("", str(tmp_path / "~no-such-user/m"))
+
+
+def test_a_suggestion_keeps_the_names_spelling_and_stays_short():
+    assert suggestion("PLANT/PUMP", ["PLANT/PUMP-3", "x"]) == 'did you mean "PLANT/PUMP-3"?'
+    assert len(suggestion("?", (f"plant/pump-{number}" for number in range(10**9)))) <= 400
 
 
 def test_options_win_over_the_file(load):

@@ -53,8 +53,7 @@ class Desk:
     def stream(self, name: str) -> Stream:
         if stream := self.engine.streams.get(name):
             return stream
-        hint = suggestion(name[:200], list(self.engine.streams)[:2000])
-        raise InputError(f'there is no stream "{name}"' + (f"; {hint}" if len(hint) < 300 else ""))
+        raise InputError(f'there is no stream "{name}"; {suggestion(name, self.engine.streams)}')
 
     def present(self, alert: Alert) -> float:
         """Now, on the clock that the alert's start was read from."""
@@ -118,10 +117,13 @@ class Desk:
         for name in accepted.keys() & {rows.stream for rows in runs}:
             for id, pattern in accepted[name].items():
                 if pattern.pause is None:
-                    query = "SELECT first FROM labels WHERE alert = ?"
-                    found = self.store.db.execute(query, (id,)).fetchone()
-                    pattern.pause = self.wall() - found[0] if found else 0
+                    pattern.pause = self._seconds_since_start(id)
                     self.store.queue(
                         "UPDATE labels SET last = ?, detail = ? WHERE alert = ?",
                         *(self.wall(), msgspec.msgpack.encode(pattern), id),
                     )
+
+    def _seconds_since_start(self, id: str) -> float:
+        query = "SELECT first FROM labels WHERE alert = ?"
+        found = self.store.read(lambda db: db.execute(query, (id,)).fetchone())
+        return self.wall() - found[0] if found else 0

@@ -15,6 +15,7 @@ import msgspec
 import numpy as np
 
 from edgeagent.api import Arrays
+from edgeagent.disk import write_whole
 from edgeagent.errors import InputError
 
 VERSION = 1
@@ -66,16 +67,10 @@ class Archive:
                 members[f"{folder}/{name}.npy"] = buffer.getvalue()
         checksums = {name: hashlib.sha256(content).hexdigest() for name, content in members.items()}
         manifest = msgspec.json.encode(msgspec.structs.replace(self.manifest, checksums=checksums))
-        # A running agent, or a power cut, must never meet half a file.
-        partial = path.with_name(f".{path.name}.partial")
-        try:
-            with zipfile.ZipFile(partial, "w") as archive:
-                for name, content in {MANIFEST: msgspec.json.format(manifest), **members}.items():
-                    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-            partial.replace(path)
-        except OSError as error:
-            partial.unlink(missing_ok=True)
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+            for name, content in {MANIFEST: msgspec.json.format(manifest), **members}.items():
+                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+        write_whole(path, packed.getvalue())
 
 
 def read_archive(path: Path, wanted: Format) -> Archive:

@@ -38,7 +38,7 @@ def stored_series(folder: Path, patterns: Sequence[str], columns: ReadOptions, s
         for pattern in patterns:
             found = [name for name in known if name == pattern or topic_matches_sub(pattern, name)]
             if not found:
-                raise InputError(f"the agent has no history of {pattern}; {suggestion(pattern, known)[:300]}")
+                raise InputError(f"the agent has no history of {pattern}; {suggestion(pattern, known)}")
             names |= dict.fromkeys(found)
         series = [_series(db, name, columns, sources) for name in names]
     if sources and not (series := [one for one in series if one.faulty is not None and one.faulty.any()]):

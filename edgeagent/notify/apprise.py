@@ -16,7 +16,8 @@ class Apprise(Sink):
     def __init__(self, url: str, options: Options) -> None:
         super().__init__(url, options)
         if find_spec("apprise") is None:
-            raise InputError("this URL needs Apprise: pip install 'edgeagent[apprise]'")
+            # Our own name is often a part of the URL, and would be blanked out.
+            raise InputError("this URL needs Apprise: pip install 'apprise>=2.5'")
         if "://" not in url:
             raise InputError("the URL must start with its service, as in ntfys://HOST/TOPIC")
 

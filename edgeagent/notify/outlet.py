@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from paho.mqtt.client import topic_matches_sub
 
 from edgeagent.api import Alert, InputError, Notice, Sink, SinkError
+from edgeagent.disk import typed_text
 from edgeagent.notify.apprise import Apprise
 from edgeagent.notify.webhook import Webhook
 from edgeagent.registry import provided
@@ -33,7 +34,7 @@ class Outlet:
         url = _url(name, route)
         chosen = route.sink or (Webhook if url.lower().startswith(("http:", "https:")) else Apprise).name
         if (kind := sinks().get(chosen)) is None:
-            raise InputError(f"notify.{name}: no such sink is installed; {suggestion(chosen, [*sinks()])}")
+            raise InputError(f"notify.{name}: no such sink is installed; {suggestion(chosen, sinks())}")
         self._secrets = _secrets([url.partition("://")[2] or url, *_texts(route.options)])
         options = convert(route.options, kind.options_type, f"notify.{name}.options.")
         try:
@@ -65,12 +66,10 @@ class Outlet:
 
 def _url(name: str, route: Route) -> str:
     try:
-        url = Path(route.url_file).read_text("utf-8-sig") if route.url_file else route.url or ""
-    except OSError as error:
+        url = typed_text(Path(route.url_file)) if route.url_file else route.url or ""
+    except InputError as error:
         # The path is left out, for a URL may have been given in its place.
-        raise InputError(f"notify.{name}.url_file cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"notify.{name}.url_file is not UTF-8 text; save it as UTF-8") from None
+        raise InputError(f"notify.{name}.url_file cannot be read: {error}") from None
     if len(lines := url.strip().splitlines()) > 1:
         raise InputError(f"notify.{name}: expected one URL; give each its own [notify.NAME] table")
     if not lines and not route.sink:

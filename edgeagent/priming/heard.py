@@ -42,8 +42,7 @@ class Heard:
                     f"{stream} has no channel {listed(strange)}; map to one of {listed(live)}, or --ignore it"
                 )
         elif self.streams:
-            hint = suggestion(stream, list(self.streams)[:2000])
-            log.warning("the agent has not heard %s yet; %s", stream, hint[:200])
+            log.warning("the agent has not heard %s yet; %s", stream, suggestion(stream, self.streams))
 
     def since(self, stream: str, last: float) -> Iterator[Rows]:
         if stream in self.streams:

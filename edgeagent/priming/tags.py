@@ -1,14 +1,15 @@
 """The tag map: which live stream and channel each column or tag of an export is."""
 
 import csv
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from edgeagent.disk import typed_text
 from edgeagent.errors import InputError
 from edgeagent.files.names import matching
 from edgeagent.files.source import printable, quoted
-from edgeagent.files.text import TextFile
 
 EVERY_TAG = "*"
 HEADINGS = ("tag", "stream", "channel", "file")
@@ -56,9 +57,7 @@ class TagMap:
 
 def read_map(path: Path) -> TagMap:
     try:
-        file = TextFile(path, None)
-        with file.open() as text:
-            return TagMap(list(_entries(list(file.lines(text)))))
+        return TagMap(list(_entries(typed_text(path).split("\n"))))
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -85,6 +84,11 @@ def _mark(line: str) -> str:
 
 
 def _filled(stream: str, path: str, machine: str) -> str:
+    # Either would prime a stream that never comes, and leave the real ones as they were.
+    if {"+", "#", "*"} & set(stream.split("/")):
+        raise InputError(f"{quoted(stream)} is a filter; name one stream, or use {{file}} or {{machine}}")
+    if re.search(r"\{[A-Za-z_]+\}", stream.replace("{file}", "").replace("{machine}", "")):
+        raise InputError(f"{quoted(stream)}: the only placeholders are {{file}} and {{machine}}")
     if machine and "{machine}" not in stream:
         raise InputError(f"{path} holds several machines, so put {{machine}} in the stream {quoted(stream)}")
     if not machine and "{machine}" in stream:

@@ -14,7 +14,7 @@ from edgeagent.models.archive import read_archive
 from edgeagent.models.served import serve
 from edgeagent.plan import build_engine
 from edgeagent.rollout.shelf import Record, Release, Shelf
-from edgeagent.settings import ANOTHER_DETECTOR, Settings
+from edgeagent.settings import Settings
 from edgeagent.store.folder import state_folder
 
 log = logging.getLogger(__name__)
@@ -51,13 +51,10 @@ class Lineup:
 
     def load(self, release: Release) -> Served:
         """Any thread may call it."""
-        own = ANOTHER_DETECTOR | {"model": str(self.shelf.path(release.bundle)), "options": release.options}
-        own |= {} if release.warmup is None else {"warmup": release.warmup}
-        tables = {
-            pattern: {key: table[key] for key in table.keys() - own.keys()}
-            for pattern, table in self._settings.streams.items()
-        }
-        return Served(release, build_engine(replace(self._settings, **own, streams=tables)).profile_for)
+        model = str(self.shelf.path(release.bundle))
+        warmup = {} if release.warmup is None else {"warmup": release.warmup}
+        settings = self._settings.judged_by(model=model, options=release.options, **warmup)
+        return Served(release, build_engine(settings).profile_for)
 
     def profile_under(self, served: list[Served], name: str) -> Profile:
         covering = (

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from edgeagent.disk import write_whole
 from edgeagent.errors import InputError
 from edgeagent.models.archive import read_archive
 from edgeagent.store.database import set_aside
@@ -71,16 +72,10 @@ class Shelf:
                 path.unlink()
 
     def _write(self, path: Path, content: bytes) -> None:
-        """Whole or not at all, even in a power cut."""
-        partial, owner = path.with_suffix(".partial"), self._folder.parent.stat().st_uid
+        owner = self._folder.parent.stat().st_uid  # root may be doing this for the service's user
         try:
             self._folder.mkdir(0o700, exist_ok=True)
-            with partial.open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            for own in (self._folder, partial):  # root may be doing this for the service's user
-                os.chown(own, owner, -1)
-            partial.replace(path)
+            os.chown(self._folder, owner, -1)
         except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+            raise InputError(f"{self._folder}: cannot be written: {error.strerror}") from None
+        write_whole(path, content, owner)

@@ -1,11 +1,13 @@
 """Reads the settings file, and lays the command line's options over it."""
 
+import os
 import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from edgeagent.disk import typed_text
 from edgeagent.errors import InputError
 from edgeagent.settings.checks import check_filter, convert
 from edgeagent.settings.schema import ANOTHER_DETECTOR, Settings
@@ -26,13 +28,8 @@ def load_settings(path: Path | None = None, **overrides: Any) -> Settings:
 
 def _read_table(path: Path) -> dict[str, Any]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        table = tomllib.loads(text)
+        table = tomllib.loads(text := typed_text(path))
         _checked(table)
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}{_character_at(str(error), text)}") from None
     except InputError as error:
@@ -40,8 +37,9 @@ def _read_table(path: Path) -> dict[str, Any]:
     # A service's working folder is nothing that its user thinks about, so paths start from the file.
     named = [*table.get("streams", {}).values(), *table.get("notify", {}).values()]
     for section in (table, table.get("broker", {}), *named):
-        for key in section.keys() & PATH_KEYS:
-            section[key] = str(path.parent / Path(section[key]).expanduser())
+        for key in filter(section.get, PATH_KEYS):
+            # Unlike Path's own, it leaves an unknown user's ~name as it is, and does not raise.
+            section[key] = str(path.parent / os.path.expanduser(section[key]))  # noqa: PTH111
     return table
 
 

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 from paho.mqtt.client import topic_matches_sub
 
 from edgeagent.settings.checks import convert
@@ -116,14 +117,21 @@ class Settings(StreamSettings, frozen=True):
     streams: dict[str, dict[str, Any]] = field(default_factory=dict)  # topic filter to overrides
 
     def for_stream(self, name: str) -> StreamSettings:
-        """The top-level settings under each table that matches or joins the stream, later ones winning."""
-        return self.with_tables(
-            [
-                pattern
-                for pattern, table in self.streams.items()
-                if topic_matches_sub(pattern, name) or table.get("join") == name
-            ]
-        )
+        """The top-level settings under each table that covers the stream, later ones winning."""
+        return self.with_tables([pattern for pattern in self.streams if self.covers(pattern, name)])
+
+    def covers(self, pattern: str, name: str) -> bool:
+        """Whether the filter matches the stream, or its table joins others into it."""
+        return topic_matches_sub(pattern, name) or self.streams.get(pattern, {}).get("join") == name
+
+    def judged_by(self, **choice: Any) -> "Settings":
+        """With this detector or model, and these other keys, for every stream, whatever the tables say."""
+        choice = ANOTHER_DETECTOR | choice
+        tables = {
+            pattern: {key: value for key, value in table.items() if key not in choice}
+            for pattern, table in self.streams.items()
+        }
+        return replace(self, streams=tables, **choice)
 
     def with_tables(self, patterns: list[str]) -> StreamSettings:
         merged = {key: getattr(self, key) for key in StreamSettings.__struct_fields__}

@@ -69,10 +69,10 @@ def test_a_url_that_apprise_cannot_use_shows_before_any_alert():
     assert "Apprise cannot use the URL" in cause and SECRET not in cause
 
 
-def test_apprise_names_its_extra_when_it_is_missing(monkeypatch):
+def test_apprise_says_how_to_get_it_when_it_is_missing(monkeypatch):
     monkeypatch.setattr(apprise, "find_spec", lambda _: None)
-    with pytest.raises(InputError, match=r"edgeagent\[apprise\]"):
-        Outlet("phone", Route(url="json://127.0.0.1"))
+    with pytest.raises(InputError, match="pip install 'apprise"):
+        Outlet("phone", Route(url="json://127.0.0.1/edgeagent"))
 
 
 @pytest.mark.parametrize(

@@ -56,10 +56,13 @@ def test_a_map_may_go_by_file_and_by_machine(tmp_path):
         ("FT1,pump,flow\n", "starts with the header"),
         ("tag,stream\n\nFT1\n", "line 3 needs a tag and a stream"),
         ("tag,stream,channel\na,pump,flow\nb,pump,flow\n", "both a and b are mapped to flow of pump"),
+        ("tag,stream\na,plant/#\n", "is a filter; name one stream"),
+        ("tag,stream\na,plant/{File}\n", "the only placeholders are"),
+        ("tag,stream\na,Küche\n", "not UTF-8 text; save it as UTF-8$"),
     ],
 )
 def test_a_faulty_map_names_the_cause(tmp_path, text, cause):
-    (tmp_path / "map").write_text(text)
+    (tmp_path / "map").write_text(text, "cp1252")
     with pytest.raises(InputError, match=cause):
         read_map(tmp_path / "map").place("file", "", ("a", "b"))
 
