@@ -1,8 +1,25 @@
 """Text for people. Names that come from devices and files stay plain text, wherever they are written."""
 
+import re
+
+SPAN = r"(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) *"
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
+
 
 def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def seconds_in(span: str) -> float | None:
+    """Of a span with its units, such as 45m, 1h30m or 2 days."""
+    if not re.fullmatch(f"(?:{SPAN})+", text := span.strip().lower()):
+        return None
+    return sum(float(number) * SECONDS[unit[0]] for number, unit in re.findall(SPAN, text))
+
+
+def without_remedy(failure: str) -> str:
+    """One of `Outcome.failed`, for callers that stop there, so that nothing takes over."""
+    return failure.rpartition("; ")[0]
 
 
 def printable(text: str) -> str:

@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -7,13 +6,11 @@ from typer import Argument, Option, Typer, confirm
 from edgeagent.cli.feedback import order
 from edgeagent.cli.options import with_option_groups
 from edgeagent.errors import InputError
+from edgeagent.text import seconds_in
 
 Name = Annotated[str, Argument(metavar="STREAM")]
 Names = Annotated[str, Argument(metavar="STREAM", help="A name, or a topic filter such as 'line1/#'.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
-
-SPAN = r"(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) *"
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 
 HELP = "Mute, relearn, forget or carry over a stream.\n\n\b\nedgeagent stream relearn plant/pump-3"
 
@@ -33,7 +30,9 @@ def mute(
     \b
     edgeagent stream mute 'line1/#' --for 2h
     """
-    order(folder, "mute", stream=stream, seconds=seconds_in(span))
+    if (seconds := seconds_in(span)) is None:
+        raise InputError(f"--for {span}: expected a span with its unit, such as 45m, 1h30m or 2d")
+    order(folder, "mute", stream=stream, seconds=seconds)
 
 
 @app.command()
@@ -79,9 +78,3 @@ def rename(stream: Name, to: Annotated[str, Argument(metavar="NEW")], *, folder:
     edgeagent stream rename zigbee2mqtt/0x00158d0001 zigbee2mqtt/0x00158d0002
     """
     order(folder, "rename", stream=stream, to=to)
-
-
-def seconds_in(span: str) -> float:
-    if not re.fullmatch(f"(?:{SPAN})+", text := span.strip().lower()):
-        raise InputError(f"--for {span}: expected a span with its unit, such as 45m, 1h30m or 2d")
-    return sum(float(number) * SECONDS[unit[0]] for number, unit in re.findall(SPAN, text))

@@ -184,7 +184,7 @@ class Daemon:
         if settings.web != self.settings.web:
             raise InputError("a new web address needs a restart")
         pipeline = Pipeline(settings, self._set_aside)
-        self._crew.rollout.require_fit(pipeline.engine.profile_of)
+        self._crew.rollout.fit.require(pipeline.engine.profile_of)
         link, outlets = self._new_link(settings, pipeline), outlets_of(settings)
         if not self.keeper.save(*clock()):
             raise InputError(f"{self.store.trouble}, and a reload would lose what was learned")

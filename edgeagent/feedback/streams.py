@@ -7,6 +7,7 @@ from paho.mqtt.client import topic_matches_sub
 from edgeagent.alerts.message import moment
 from edgeagent.coaching.locker import Locker
 from edgeagent.engine import snapshot
+from edgeagent.engine.stream import Stream
 from edgeagent.errors import InputError
 from edgeagent.feedback.desk import Desk
 
@@ -63,23 +64,8 @@ class Streams:
     def rename(self, stream: str, to: str, origin: str) -> str:
         """Give `to` what was learned of `stream`, in place of its own, and forget `stream`."""
         desk, engine, old = self.desk, self.desk.engine, self.desk.stream(stream)
-        if to == stream or not to.strip():
-            raise InputError("give the name that the new device's stream has")
-        if old.slot < 0:
-            raise InputError(f"nothing has been learned of {stream}")
-        is_own = old.profile is engine.own.get(stream)
-        theirs = engine.profile_for(to) if to in engine.own else engine.profile_of(to)
-        if not (
-            theirs.trains and theirs.trains.detector == old.profile.name
-            if is_own
-            else snapshot.identity(theirs) == snapshot.identity(old.profile)
-        ):
-            raise InputError(
-                f"{to} would get another detector or model than {stream}; "
-                "first give it the same, in the settings or with `bundle deploy`"
-            )
-        if (new := engine.streams.get(to)) and new.offered and not new.offered.keys() & old.channels:
-            raise InputError(f"{to} has none of the channels of {stream} ({', '.join(old.channels[:10])})")
+        self._require_heir(old, to)
+        is_own, new = old.profile is engine.own.get(stream), engine.streams.get(to)
         desk.announce(desk.keeper.amend([], [stream, to], [], *desk.clock()))  # files the rows of both
         if desk.store.trouble:
             raise InputError(desk.store.trouble)
@@ -104,6 +90,25 @@ class Streams:
         desk.log(f"carry over from {stream}", origin, to)
         news = f"{to} carries on from {stream}" + ("" if new else "; nothing has been heard of that name yet")
         return desk.conclude(news, origin, [to], cleared, [stream])
+
+    def _require_heir(self, old: Stream, to: str) -> None:
+        engine, stream = self.desk.engine, old.name
+        if to == stream or not to.strip():
+            raise InputError("give the name that the new device's stream has")
+        if old.slot < 0:
+            raise InputError(f"nothing has been learned of {stream}")
+        theirs = engine.profile_for(to) if to in engine.own else engine.profile_of(to)
+        if old.profile is engine.own.get(stream):
+            is_alike = theirs.trains is not None and theirs.trains.detector == old.profile.name
+        else:
+            is_alike = snapshot.identity(theirs) == snapshot.identity(old.profile)
+        if not is_alike:
+            raise InputError(
+                f"{to} would get another detector or model than {stream}; "
+                "first give it the same, in the settings or with `bundle deploy`"
+            )
+        if (new := engine.streams.get(to)) and new.offered and not new.offered.keys() & old.channels:
+            raise InputError(f"{to} has none of the channels of {stream} ({', '.join(old.channels[:10])})")
 
     def _unmute(self, names: list[str], origin: str) -> str:
         for name in names:

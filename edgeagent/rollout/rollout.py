@@ -11,16 +11,15 @@ import msgspec
 
 from edgeagent.daemon.background import in_thread
 from edgeagent.daemon.pipeline import Step
-from edgeagent.daemon.recovery import hand_over
 from edgeagent.engine.engine import ProfileFor
 from edgeagent.errors import InputError
 from edgeagent.feedback.desk import Desk
-from edgeagent.models.pace import Pace
 from edgeagent.models.served import provider_of
+from edgeagent.rollout.fit import Fit
 from edgeagent.rollout.lineup import Lineup, Served
 from edgeagent.rollout.shadow import Shadow
 from edgeagent.rollout.shelf import Release
-from edgeagent.rollout.trial import Trial, misfit
+from edgeagent.rollout.trial import Trial
 from edgeagent.text import counted
 
 log = logging.getLogger(__name__)
@@ -35,7 +34,7 @@ Job = Generator[None, None, str]  # yields until the next turn, and returns its 
 class Rollout:
     def __init__(self, lineup: Lineup, desk: Desk) -> None:
         self._lineup, self._desk, self._shelf = lineup, desk, lineup.shelf
-        self._pace = Pace(lambda name: stream.profile if (stream := desk.engine.streams.get(name)) else None)
+        self.fit = Fit(desk)
         self._shadow: Shadow | None = None
         self._preparing: Trial | None = None
         self._moving: Trial | None = None  # its streams go over as they become warm
@@ -59,10 +58,7 @@ class Rollout:
             trial.follow(step.rows)
         if self._shadow:
             self._shadow.follow(step)
-        for name in step.dropped:
-            self._pace.checks.pop(name, None)
-        for name, cause in list(self._pace.misfits(step.rows, self._desk.wall())):
-            self._set_aside(name, cause)
+        self.fit.follow(step)
 
     def turn(self) -> None:
         deadline = time.monotonic() + SECONDS_PER_TURN
@@ -99,17 +95,6 @@ class Rollout:
         failure = self._shadow and self._shadow.trial.failure
         return self._lineup.problems + ([f"the bundle in shadow fails: {failure}"] if failure else [])
 
-    def require_fit(self, profile_for: ProfileFor) -> None:
-        """Refuse a change that gives a stream a bundle which cannot score it."""
-        changed = [
-            (stream, profile)
-            for name, stream in self._desk.engine.streams.items()
-            if (profile := profile_for(name)).bundle != stream.profile.bundle
-        ]
-        if causes := [cause for pair in changed if (cause := misfit(*pair, self._desk.store))]:
-            others = f" (and {counted(len(causes) - 1, 'more stream')})" * (len(causes) > 1)
-            raise InputError(causes[0] + others)
-
     def _report(self) -> dict[str, Any]:
         return self.status() | {
             "trained": len(self._desk.engine.own),
@@ -145,7 +130,7 @@ class Rollout:
         served = loading.result()
         if cause := self._desk.engine.barred.get(served.profile_for("").detector.name):
             raise InputError(cause)
-        self.require_fit(partial(self._lineup.profile_under, [*self._lineup.live, served]))
+        self.fit.require(partial(self._lineup.profile_under, [*self._lineup.live, served]))
         trial = yield from self._prepare(release.streams, served.profile_for, resume=False)
         if not shadow:
             return (yield from self._go_live(served, trial, force))
@@ -153,6 +138,8 @@ class Rollout:
             raise InputError(trial.failure)
         self._shelf.amend(shadow=release)
         self._shadow = Shadow(served, trial)
+        if not trial.current:
+            return f"bundle {release.bundle} is in shadow, but no stream matches {release.streams} yet"
         return f"bundle {release.bundle} scores {counted(len(trial.current), 'stream')} in shadow"
 
     def _promote(self, force: bool) -> Job:
@@ -228,9 +215,3 @@ class Rollout:
             for name in names:
                 trial.move(name)
             self._desk.settle(names)
-
-    def _set_aside(self, name: str, cause: str) -> None:
-        desk = self._desk
-        stream = desk.engine.streams[name]
-        desk.engine.demoted[name] = stream.problem = f"{cause}, so bundle {stream.profile.bundle} is not used"
-        desk.settle([name], hand_over(desk.engine, desk.store, name, desk.wall()))

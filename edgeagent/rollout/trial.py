@@ -6,19 +6,18 @@ from collections.abc import Sequence
 from itertools import islice
 from math import inf
 
-import numpy as np
 from paho.mqtt.client import topic_matches_sub
 
 from edgeagent.alerts.message import Alert, epoch_of
 from edgeagent.daemon.recovery import PRIMING_ROWS, revive
 from edgeagent.daemon.succession import successor
-from edgeagent.engine import Engine, Profile, snapshot
+from edgeagent.engine import Engine, snapshot
 from edgeagent.engine.engine import ProfileFor
 from edgeagent.engine.stream import Stream
-from edgeagent.models.pace import GAPS, off_pace, period_of
 from edgeagent.rows import Rows
 from edgeagent.store.feedback import learnable
 from edgeagent.store.store import SAVE_SNAPSHOT, Store
+from edgeagent.text import without_remedy
 
 SETTLING_ROWS = 200  # beyond a model's warm-up, for its running state to settle
 STREAMS_AT_ONCE, ROWS_AT_ONCE = 50, 16
@@ -141,20 +140,8 @@ class Trial:
 
     def _note(self, failed: dict[str, str]) -> None:
         for name, cause in failed.items():
-            self.failure = f"{name}: {cause.partition('; the stream')[0]}"
+            self.failure = f"{name}: {without_remedy(cause)}"
 
     def _drop(self, name: str) -> None:
         self.engine.forget(name, 0)
         self.current.discard(name)
-
-
-def misfit(stream: Stream, profile: Profile, store: Store) -> str | None:
-    """Why a stream that is being scored cannot go over to a model, if so."""
-    if stream.slot < 0 or stream.problem or profile.channels is None:
-        return None
-    try:
-        Stream(stream.name, profile, stream.watch, stream.timed, offered=stream.offered).take_channels()
-    except LookupError as error:
-        return f"{stream.name}: {error}"
-    times = store.latest(stream.name, 2 * GAPS).rows.times if profile.period else np.empty(0)
-    return (cause := off_pace(profile.period, period_of(times))) and f"{stream.name}: {cause}"

@@ -1,7 +1,6 @@
 """Writes and removes the service's files. It never starts or enables anything."""
 
 import os
-import re
 import subprocess
 import sys
 from importlib.resources import files
@@ -68,7 +67,8 @@ def unit_text() -> str:
 def _quoted(path: str) -> str:
     if not path.isprintable() or set(path) & set("\"'\\$:"):
         raise InputError(f"systemd cannot run a program under {path!r}; install edgeagent in /opt/edgeagent")
-    return re.sub(r"^(.* .*)$", r'"\1"', path.replace("%", "%%"))
+    escaped = path.replace("%", "%%")
+    return f'"{escaped}"' if " " in escaped else escaped
 
 
 def _is_live(root: Path) -> bool:

@@ -1,6 +1,5 @@
 """Finds alerts in the log, whether or not the agent is running."""
 
-import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,9 +13,9 @@ from paho.mqtt.client import topic_matches_sub
 from edgeagent.alerts.message import Alert
 from edgeagent.errors import InputError
 from edgeagent.store.database import reading
+from edgeagent.text import seconds_in
 
 POLL_SECONDS = 0.5
-UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
 
 
 @dataclass(frozen=True)
@@ -55,10 +54,9 @@ def watch_log(folder: Path, search: Search, count: int | None) -> Iterator[list[
 
 def moment_from(text: str, now: datetime) -> datetime:
     """`text` is a span back from `now`, such as 2h, or an ISO time, which is UTC if it names no zone."""
-    span = re.fullmatch(r"(\d+(?:\.\d+)?) ?([a-z]+)", text.strip().lower())
     try:
-        if span and span[2] in UNITS:
-            return now - timedelta(seconds=float(span[1]) * UNITS[span[2]])
+        if (seconds := seconds_in(text)) is not None:
+            return now - timedelta(seconds=seconds)
         when = datetime.fromisoformat(text.strip().upper())
     except (ValueError, OverflowError):
         raise InputError(

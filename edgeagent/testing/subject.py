@@ -16,6 +16,7 @@ from edgeagent.models.training import train
 from edgeagent.registry import detectors
 from edgeagent.rows import Rows
 from edgeagent.settings import convert
+from edgeagent.text import without_remedy
 
 CHANNELS = ("flow", "current", "vibration", "temperature")
 START = 1_767_225_600.0
@@ -41,7 +42,7 @@ def broken(rows: Rows, span: slice, channel: int) -> Rows:
 
 
 def part(rows: Rows, start: int, stop: int | None = None) -> Rows:
-    return rows._replace(times=rows.times[start:stop], values=rows.values[start:stop])
+    return rows.where(slice(start, stop))
 
 
 def require(condition: object, complaint: str) -> None:
@@ -84,7 +85,7 @@ class Subject:
 def feed(engine: Engine, runs: Sequence[Rows]) -> Outcome:
     outcome = engine.feed(runs, keep_scores=True)
     for cause in outcome.failed.values():
-        raise AssertionError(cause.rpartition("; ")[0])
+        raise AssertionError(without_remedy(cause))
     return outcome
 
 

@@ -1,8 +1,9 @@
 import pytest
 
-from edgeagent.cli.stream import seconds_in
+from edgeagent.cli.stream import mute
 from edgeagent.errors import InputError
 from edgeagent.store.history import read_history
+from edgeagent.text import seconds_in
 
 FIRES = [("anomaly", "firing")]
 
@@ -91,7 +92,7 @@ def test_spans_are_read_as_typed(span, seconds):
 @pytest.mark.parametrize("span", ["", "90", "-1h", "1 month", "soon"])
 def test_an_unclear_span_is_refused(span):
     with pytest.raises(InputError, match="with its unit"):
-        seconds_in(span)
+        mute(stream="pump", span=span, config=None, name=None, state_dir=None)
 
 
 def test_a_mute_follows_a_rename(site):
