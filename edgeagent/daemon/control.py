@@ -33,7 +33,9 @@ def ask(folder: Path, command: str, seconds: float = 120, /, **arguments: Any) -
             with _address(folder) as address:
                 link.connect(address)
         except (FileNotFoundError, ConnectionRefusedError):
-            raise NotRunningError(f"no agent is running on {folder}") from None
+            raise NotRunningError(
+                f"no agent is running on {folder}; start it, or give its --config, --name or --state-dir"
+            ) from None
         except PermissionError:
             raise InputError(f"{folder} belongs to another user; run this as that user, or as root") from None
         link.sendall(msgspec.json.encode([command, arguments]) + b"\n")

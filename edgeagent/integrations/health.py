@@ -16,9 +16,18 @@ from edgeagent.text import printable
 
 if TYPE_CHECKING:
     from edgeagent.daemon.loop import Daemon
+    from edgeagent.daemon.pipeline import Pipeline
 
 PATIENCE_SECONDS = 10
 MOST_ALERTS, MOST_CAUSES = 10, 5
+
+
+def shown_state(pipeline: "Pipeline", stream: str) -> str:
+    """For people: unlike the stream's topic, it does not call one "ok" whose alerts are held back."""
+    if stream in pipeline.notebook.muted:
+        return "muted"
+    state: str = pipeline.states.get(stream, {}).get("state", "learning")
+    return "silent" if stream in pipeline.hush.held and state != "alerting" else state
 
 
 def answer(daemon: "Daemon") -> dict[str, Any]:
@@ -28,7 +37,7 @@ def answer(daemon: "Daemon") -> dict[str, Any]:
     return daemon.heartbeat.stamped(daemon.status(), time.monotonic(), time.time()) | {
         "name": daemon.settings.name,
         "broker": daemon.link.address,
-        "states": Counter(state["state"] for state in pipeline.states.values()),
+        "states": Counter(shown_state(pipeline, name) for name in pipeline.engine.streams),
         "firing": len(alerts),
         "alerts": sorted(alerts, key=lambda alert: (alert.severity, -alert.score))[:MOST_ALERTS],
     }
@@ -39,8 +48,7 @@ def examine(folder: Path) -> dict[str, Any]:
     try:
         status: dict[str, Any] = ask(folder, "health", PATIENCE_SECONDS)
     except NotRunningError as error:
-        problem = f"{error}; if it runs elsewhere, give its --config, --name or --state-dir"
-        return {"healthy": False, "state": "offline", "problems": [problem]}
+        return {"healthy": False, "state": "offline", "problems": [str(error)]}
     except (TimeoutError, ConnectionError):
         return {
             "healthy": False,

@@ -12,6 +12,7 @@ from edgeagent.engine.stream import Stream
 from edgeagent.engine.trace import TRACED_ROWS
 from edgeagent.errors import InputError
 from edgeagent.feedback.plot import Lens
+from edgeagent.integrations.health import shown_state
 from edgeagent.store import feedback
 from edgeagent.store.alerts import read_alerts
 
@@ -30,7 +31,8 @@ class Views:
     def overview(self, search: str, streams: int, alerts: int) -> dict[str, Any]:
         """The first `streams` streams and `alerts` alerts whose stream's name has every word of `search`."""
         daemon, words = self._daemon, search.casefold().split()
-        states = {stream: self._state(stream) for stream in daemon.pipeline.engine.streams.values()}
+        pipeline = daemon.pipeline
+        states = {stream: shown_state(pipeline, name) for name, stream in pipeline.engine.streams.items()}
         found = [one for one, state in states.items() if _has_all(f"{one.name} {state}", words)]
         found.sort(key=lambda one: (STATES.index(states[one]), one.name.casefold()))
         opened = [alert for stream in found for alert in stream.watch.open.values()]
@@ -94,20 +96,13 @@ class Views:
         daemon = self._daemon
         return {"agent": daemon.settings.name, "now": time.time(), "connected": daemon.link.ready}
 
-    def _state(self, stream: Stream) -> str:
-        pipeline = self._daemon.pipeline
-        if stream.name in pipeline.notebook.muted:
-            return "muted"
-        state: str = pipeline.states.get(stream.name, {}).get("state", "learning")
-        return "silent" if stream.name in pipeline.hush.held and state != "alerting" else state
-
     def _summary(self, stream: Stream) -> dict[str, Any]:
         pipeline = self._daemon.pipeline
         rows, needed = pipeline.engine.rows_seen(stream), stream.profile.warmup_rows
         period = pipeline.ingest.period(stream.name) if rows < needed else None
         return {
             "name": stream.name,
-            "state": self._state(stream),
+            "state": shown_state(pipeline, stream.name),
             "detector": stream.profile.name,
             "channels": len(stream.channels),
             "progress": min(rows / max(needed, 1), 1),

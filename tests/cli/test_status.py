@@ -25,6 +25,8 @@ def test_the_exit_status_follows_the_agents_health(broker, listener, start_agent
     (alert,) = eventually(listener.alerts)
     printed = edgeagent("status", *folder).stdout
     assert "online, healthy" in printed and "1 firing" in printed and alert["id"] in printed
+    edgeagent("stream", "mute", "tank", *folder)
+    assert "Streams   1 muted" in edgeagent("status", *folder).stdout
 
     monkeypatch.setattr(health, "PATIENCE_SECONDS", 0.2)
     agent.process.send_signal(signal.SIGSTOP)
