@@ -46,11 +46,14 @@ def alerts(
     edgeagent alerts --since 7d --csv > week.csv
     edgeagent alerts --follow --json
     """
-    if context.invoked_subcommand:
+    if command := context.invoked_subcommand:
+        if context.params["config"] or context.params["name"]:
+            raise InputError(f"options go after the word {command}: see `edgeagent alerts {command} -h`")
         return
     from datetime import UTC, datetime
 
     from edgeagent.alerts.listing import table, write_csv
+    from edgeagent.settings import check_filter
     from edgeagent.store.search import Search, moment_from, watch_log
 
     if as_csv and as_json:
@@ -59,6 +62,9 @@ def alerts(
     search = Search(streams or (), kind, severity, incident, "firing" if only_open else None, start)
     count = SHOWN if limit is None and not (as_csv or as_json or only_open or since) else limit
     for turn, found in enumerate(watch_log(folder, search, count)):
+        # A device's name may look like a faulty filter, but a faulty filter must not pass for "no alerts".
+        for pattern in () if turn or found else search.streams:
+            check_filter(pattern)
         if as_csv:
             write_csv(found, sys.stdout, headed=not turn)
         elif as_json:
@@ -97,7 +103,7 @@ def test(
     if not settings.notify:
         raise InputError("no sink is set up; give a --config file that has a [notify.NAME] table")
     if unknown := [sink for sink in sinks or () if sink not in settings.notify]:
-        raise InputError(f'no sink "{unknown[0]}" is set up; {suggestion(unknown[0], [*settings.notify])}')
+        raise InputError(f'no sink "{unknown[0]}" is set up; {suggestion(unknown[0], settings.notify)}')
     status = 0
     for sink in sinks or settings.notify:
         try:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from edgeagent.cli.options import AsJson, Assignments, detector_options, with_option_groups
+from edgeagent.cli.options import AsJson, Assignments, as_assignments, detector_options, with_option_groups
 from edgeagent.text import printable
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def show(bundle: Bundle, as_json: AsJson = False) -> None:
         return
     facts["period"] = f"{facts['period']:g} s" if facts["period"] else "any"
     facts["channels"] = ", ".join(facts["channels"])
-    facts["options"] = " ".join(f"{key}={value}" for key, value in facts["options"].items())
+    facts["options"] = as_assignments(facts["options"])
     for key, value in facts.items():
         print(printable(f"{key:<9} {value}"))
 

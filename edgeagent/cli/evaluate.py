@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from edgeagent.cli.options import AsJson, Assignments, Config, Device, detector_options
-from edgeagent.cli.train import check_output
+from edgeagent.cli.options import AsJson, Assignments, Config, Device, check_output, detector_options
 from edgeagent.errors import InputError
 
 if TYPE_CHECKING:
@@ -64,7 +63,7 @@ def evaluate(
 
     sources, models = sources or [], models or []
     if report:
-        check_output(report, [*files, *sources, *models, *([str(config)] if config else [])])
+        check_output(report, *files, *sources, *models, config)
     if both := {Path(name).resolve() for name in files} & {Path(name).resolve() for name in sources}:
         raise InputError(f"{min(both)} is a --source too, so training would see the labels it is measured on")
     settings = load_settings(config, warmup=warmup, sensitivity=sensitivity, adopt=adopt, device=device)

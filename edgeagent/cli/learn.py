@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from edgeagent.cli import options
 from edgeagent.cli.options import AsJson, Config, Name, Overrides, StateDir
 from edgeagent.errors import InputError
 
@@ -45,7 +46,8 @@ def learn(
     if bool(tag_map) == bool(stream):
         raise InputError("say which live streams the files are, with either --map or --stream")
     tags = read_map(tag_map) if tag_map else TagMap([Entry(EVERY_TAG, str(stream))])
-    settings = load_settings(config, name=name, state_dir=state_dir, **judging)
+    folder = options.folder(config, name, state_dir)
+    settings = load_settings(config, name=name, state_dir=str(folder), **judging)
     reading = replace(reading, timezone=reading.timezone or settings.timezone)
     periods = [parse_period(text, reading.timezone) for text in skip or ()]
     for alert in learn(files, tags, periods, reading, settings, preview):

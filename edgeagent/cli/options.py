@@ -4,7 +4,8 @@ A command takes a whole group by having a parameter named as in GROUPS, and rece
 """
 
 import inspect
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -115,6 +116,22 @@ def detector_options(assignments: list[str] | None) -> dict[str, str]:
     if malformed := [text for text in assignments or () if "=" not in text]:
         raise InputError(f"--set {malformed[0]}: expected KEY=VALUE")
     return {key.strip(): value.strip() for key, value in (text.split("=", 1) for text in assignments or ())}
+
+
+def as_assignments(options: Mapping[str, Any]) -> str:
+    """Spelled as `--set` takes them."""
+    return " ".join(
+        f"{key}={json.dumps(value) if isinstance(value, bool | None) else value}"
+        for key, value in options.items()
+    )
+
+
+def check_output(output: Path, *inputs: str | Path | None) -> None:
+    """Before the work, not after it."""
+    if not output.parent.is_dir() or (output.exists() and not output.is_file()):
+        raise InputError(f"{output}: not a file in an existing folder")
+    if any(output.resolve() == Path(name).resolve() for name in inputs if name):
+        raise InputError(f"writing {output} would overwrite an input file")
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

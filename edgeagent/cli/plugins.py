@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Context, Typer
 
+from edgeagent.cli.options import as_assignments
+
 app = Typer(rich_markup_mode=None)
 
 
@@ -50,13 +52,5 @@ def plugins(context: Context) -> None:
         model = f"a model (--model); making one takes the `train` extra ({torch})"
         print(f"{name}\n  {summary}\n  needs: {model if detector.trained else 'nothing'}")
         if options := msgspec.structs.fields(detector.options_type):
-            print("  options:", *(f"{option.name}={_shown(option.default)}" for option in options))
+            print("  options:", as_assignments({option.name: option.default for option in options}))
     print(f"\nSinks for notifications: {', '.join(sinks())}")
-
-
-def _shown(default: object) -> str:
-    return (
-        {None: "null", True: "true", False: "false"}[default]
-        if isinstance(default, bool | None)
-        else str(default)
-    )

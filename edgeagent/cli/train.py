@@ -3,10 +3,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from edgeagent.cli import options
-from edgeagent.cli.options import Assignments, Config, Device, Name, StateDir, detector_options
+from edgeagent.cli.options import Assignments, Config, Device, Name, StateDir, check_output, detector_options
 from edgeagent.errors import InputError
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def train(
 
     if not (files or streams):
         raise InputError("give the files to train on, or a stream of the agent's with --stream")
-    check_output(output, [*(files or ()), *(sources or ())])
+    check_output(output, *(files or ()), *(sources or ()), config)
     settings, folder = load_settings(config), options.folder(config, name, state_dir)
     # With a source, --label names the source's column; the new machine need not have one.
     own = (
@@ -93,42 +93,3 @@ def train(
     bundling.require_enough_held_back(checkpoint)
     checkpoint.write(output)
     log.info("wrote %s; next: edgeagent export %s -o %s", output, output, output.with_suffix(".bundle"))
-
-
-def export(
-    checkpoint: Annotated[Path, Argument(metavar="CHECKPOINT", help="Written by `train`.")],
-    *,
-    output: Annotated[Path, Option("--output", "-o", metavar="BUNDLE", help="The file to write.")],
-    deploy: Annotated[
-        str | None,
-        Option(metavar="FILTER", help="Also put it to work on these streams of the running agent."),
-    ] = None,
-    folder: Path,
-) -> None:
-    """Turn a checkpoint into a one-file ONNX bundle, checked against PyTorch.
-
-    \b
-    edgeagent export pump.checkpoint -o pump.bundle
-    """
-    from edgeagent.models import bundling
-    from edgeagent.models.archive import read_archive
-    from edgeagent.rollout import client
-
-    check_output(output, [str(checkpoint)])
-    try:
-        bundle = bundling.export(read_archive(checkpoint, "checkpoint"))
-    except bundling.ExportError as error:
-        log.error("%s; nothing was written", error)
-        raise Exit(1) from None
-    bundle.write(output)
-    log.info("wrote %s, which matches PyTorch; channels: %s", output, ", ".join(bundle.manifest.channels))
-    if deploy:
-        log.info("%s", client.deploy(folder, output, deploy))
-
-
-def check_output(output: Path, inputs: list[str]) -> None:
-    """Before the work, not after it."""
-    if not output.parent.is_dir() or output.is_dir():
-        raise InputError(f"{output}: not a file in an existing folder")
-    if any(output.resolve() == Path(name).resolve() for name in inputs):
-        raise InputError(f"writing {output} would overwrite an input file")

@@ -54,7 +54,8 @@ def test_filters(log, tmp_path, search, count, wanted):
 
 def test_since_takes_spans_and_times():
     now = datetime(2027, 1, 4, 12, tzinfo=UTC)
-    for text in ("2h", "120 min", "2H", "2027-01-04 10:00", "2027-01-04t10:00z", "2027-01-04T11:00+01:00"):
+    spans = ("2h", "120 min", "2H", "2 hours", "1h60m")
+    for text in (*spans, "2027-01-04 10:00", "2027-01-04t10:00z", "2027-01-04T11:00+01:00"):
         assert moment_from(text, now) == now.replace(hour=10)
     for text in ("04/01/2027", "3 fortnights", "9999999999d"):
         with pytest.raises(InputError, match="--since"):
@@ -99,6 +100,16 @@ def test_follow_prints_each_change_once(log, tmp_path):
         finally:
             follower.terminate()
     assert list(map(json.loads, printed)) == [json.loads(one.to_json()) for one in (ALERTS[1], *changes)]
+
+
+def test_a_shells_wildcard_is_no_empty_list(log, tmp_path):
+    done = edgeagent("alerts", "--open", "--stream", "plant/*", "--state-dir", tmp_path, status=2)
+    assert "is not a topic filter" in done.stderr
+
+
+def test_settings_given_before_a_subcommand_are_not_passed_over(tmp_path):
+    (config := tmp_path / "agent.toml").touch()
+    assert "go after the word test" in edgeagent("alerts", "--config", config, "test", status=2).stderr
 
 
 def test_a_folder_without_state_is_no_empty_list(tmp_path):

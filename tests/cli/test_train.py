@@ -21,3 +21,19 @@ def test_train_refuses_exactly_what_export_would(tmp_path):
     train(203)
     app(["export", str(checkpoint), "-o", str(tmp_path / "bundle")], standalone_mode=False)
     assert (tmp_path / "bundle").exists()
+
+
+def test_train_never_writes_over_its_settings(tmp_path):
+    (config := tmp_path / "agent.toml").touch()
+    with pytest.raises(InputError, match="would overwrite an input file"):
+        app(["train", "tta", "pump.csv", "--config", str(config), "-o", str(config)], standalone_mode=False)
+
+
+def test_export_refuses_a_faulty_filter_before_the_work(tmp_path):
+    with pytest.raises(InputError, match="is not a topic filter"):
+        app(["export", "absent", "-o", str(tmp_path / "b"), "--deploy", "plant/*"], standalone_mode=False)
+
+
+def test_a_bundles_options_are_shown_as_set_takes_them(pump_bundle, capsys):
+    app(["bundle", "show", pump_bundle], standalone_mode=False)
+    assert "stride=null percentile=99 detrend=true" in capsys.readouterr().out

@@ -4,7 +4,10 @@ import json
 
 import numpy as np
 
+from edgeagent.cli import app
+from edgeagent.priming import handover
 from edgeagent.rows import Rows
+from edgeagent.service import install
 from edgeagent.store.database import reading
 from edgeagent.store.history import read_history
 from tests.simulation import CHANNELS, calm, cut, detect, payloads, with_fault, write_csv
@@ -71,6 +74,15 @@ def test_a_preview_of_a_wide_table_shows_alerts_but_for_skipped_periods(tmp_path
     assert "860 rows learned, 40 left out; alerts: 1" in done.stderr
     assert "no file has these tags of the map: P3.flow" in done.stderr
     assert not list((tmp_path / "state").iterdir())
+
+
+def test_the_services_settings_file_has_the_services_state_primed(tmp_path, monkeypatch):
+    (config := tmp_path / "agent.toml").touch()
+    monkeypatch.setattr(install, "SETTINGS", config)
+    monkeypatch.setattr(install, "STATE", tmp_path / "service")
+    export = write_csv(tmp_path / "export.csv", calm(400))
+    app(["learn", str(export), "--stream", "pump", "--config", str(config)], standalone_mode=False)
+    assert handover.waiting(tmp_path / "service")
 
 
 def test_one_bad_file_leaves_the_state_alone(tmp_path):
