@@ -3,25 +3,26 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
 
-from edgeagent.alerts.message import Alert
+from edgeagent.alerts.message import Alert, epoch_of
 from edgeagent.api import require_torch
+from edgeagent.coaching.files import FileCoach
 from edgeagent.engine import Engine
 from edgeagent.errors import InputError
 from edgeagent.evaluation.cases import Case, Raised, Run
 from edgeagent.models.archive import read_archive
 from edgeagent.models.bundling import ExportError, export
 from edgeagent.models.dataset import Series
+from edgeagent.models.pace import Pace
 from edgeagent.models.training import train
 from edgeagent.plan import build_engine, profile_of
 from edgeagent.registry import detector_named
-from edgeagent.settings import ANOTHER_DETECTOR, Settings, convert, suggestion
+from edgeagent.settings import Settings, convert, suggestion
+from edgeagent.text import without_remedy
 
 TIME_RESOLUTION = 1e-6  # of an alert's start
 
@@ -61,11 +62,11 @@ class Contender:
 
     def attempts(self, cases: Sequence[Case], lessons: Lessons) -> Iterator[Attempt]:
         if self._engine:
-            yield from _feed(self._engine, cases)
+            yield from _feed(self._engine, cases, self._settings.device)
             return
         for case in lessons.progress(cases, f"training {self.name}"):
             try:
-                yield from _feed(self._trained_for(case, lessons), [case])
+                yield from _feed(self._trained_for(case, lessons), [case], self._settings.device)
             except (InputError, ExportError) as error:
                 yield case, error
             except Exception as error:  # a plugin's trainer
@@ -90,8 +91,9 @@ def contenders(
     settings: Settings, detectors: Sequence[str], models: Sequence[str], options: Mapping[str, str]
 ) -> list[Contender]:
     """Those named, or else the settings' own. An option goes to all that have it, or as NAME.KEY to one."""
-    chosen = {name: _only(settings, detector=name) for name in detectors}
-    chosen |= {path: _only(settings, model=path) for path in models}
+    configured = {} if settings.model else {settings.detector: settings.options}
+    chosen = {name: settings.judged_by(detector=name, options=configured.get(name, {})) for name in detectors}
+    chosen |= {path: settings.judged_by(model=path) for path in models}
     chosen = chosen or {settings.model or settings.detector: settings}
     known, found = list[str](), []
     for name, own in chosen.items():
@@ -106,28 +108,20 @@ def contenders(
     return [Contender(name, own) for name, own in found]
 
 
-def _only(settings: Settings, **choice: Any) -> Settings:
-    """The settings with one detector for every stream."""
-    if choice == {"detector": settings.detector} and not settings.model:
-        choice["options"] = settings.options
-    streams = {
-        pattern: {key: value for key, value in table.items() if key not in ANOTHER_DETECTOR}
-        for pattern, table in settings.streams.items()
-    }
-    return msgspec.structs.replace(settings, streams=streams, **ANOTHER_DETECTOR | choice)
-
-
-def _feed(engine: Engine, cases: Sequence[Case]) -> Iterator[Attempt]:
-    outcome = engine.feed([case.rows for case in cases], keep_scores=True)
+def _feed(engine: Engine, cases: Sequence[Case], device: str) -> Iterator[Attempt]:
+    """As `detect` would, with its training for the streams whose table asks for it, and its refusals."""
+    runs = [case.rows for case in cases]
+    off_pace = dict(Pace(engine.profile_of).misfits(runs))
+    outcome = FileCoach(engine, device).feed(runs)
     firing: dict[str, list[Alert]] = defaultdict(list)
     for alert in outcome.alerts:
         if alert.state == "firing":
             firing[alert.stream].append(alert)
     for case, scored in zip(cases, outcome.scored, strict=True):
         if case.name in outcome.failed:
-            yield case, DetectorFailed(outcome.failed[case.name].rpartition("; ")[0])
-        elif case.name in outcome.refused:
-            yield case, InputError(outcome.refused[case.name])
+            yield case, DetectorFailed(without_remedy(outcome.failed[case.name]))
+        elif cause := outcome.refused.get(case.name) or off_pace.get(case.name):
+            yield case, InputError(cause)
         elif np.isnan(scored.score).all():
             needed = engine.streams[case.name].profile.warmup_rows
             yield (
@@ -140,10 +134,7 @@ def _feed(engine: Engine, cases: Sequence[Case]) -> Iterator[Attempt]:
 
 
 def _raised(case: Case, alerts: Sequence[Alert]) -> list[Raised]:
-    times = [
-        datetime.fromisoformat(alert.started).timestamp() if isinstance(alert.started, str) else alert.started
-        for alert in alerts
-    ]
+    times = [epoch_of(alert.started) for alert in alerts]
     order = np.argsort(case.rows.times, kind="stable")
     rows = order[case.rows.times.searchsorted(np.array(times) - TIME_RESOLUTION, sorter=order)]
     return [

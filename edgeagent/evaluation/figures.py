@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from edgeagent.api import Flags, Floats
 from edgeagent.evaluation.cases import Case, Run
+from edgeagent.models.dataset import stretches
 
 DAY = 86_400
 
@@ -55,11 +56,6 @@ class Tally:
     delay_seconds: Sequence[float] = ()
     repeats: Sequence[float] = ()
     blame: Sequence[float] = ()
-
-
-def stretches(flags: Flags) -> NDArray[np.intp]:
-    """The start and stop of each run of true flags, (runs, 2)."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def overlaps(spans: NDArray[np.intp], flags: Flags) -> Flags:

@@ -14,9 +14,10 @@ from edgeagent.alerts.message import EPOCH
 from edgeagent.api import Flags, Floats
 from edgeagent.engine.channels import in_range
 from edgeagent.evaluation.cases import Case, Run
-from edgeagent.evaluation.figures import overlaps, stretches
+from edgeagent.evaluation.figures import overlaps
 from edgeagent.evaluation.markup import tag
 from edgeagent.evaluation.table import percent
+from edgeagent.models.dataset import stretches
 
 COLUMNS = 440
 HEIGHT = 90

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from edgeagent.evaluation.figures import Figures
 from edgeagent.evaluation.results import Evaluation, Result
+from edgeagent.ingest.health import duration
 from edgeagent.text import counted, printable
 
 
@@ -14,12 +15,6 @@ def number(value: float) -> str:
 
 def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
-
-
-def duration(seconds: float) -> str:
-    units = ((86_400, "days"), (3600, "h"), (60, "min"))
-    size, unit = next(((size, unit) for size, unit in units if seconds >= 2 * size), (1, "s"))
-    return f"{number(seconds / size)} {unit}"
 
 
 class Line(NamedTuple):

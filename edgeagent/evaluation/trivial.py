@@ -7,7 +7,7 @@ from edgeagent.api import Detector
 from edgeagent.engine.calibration import QUANTILE
 from edgeagent.engine.channels import in_range
 from edgeagent.evaluation.cases import Case, Raised, Run
-from edgeagent.evaluation.figures import stretches
+from edgeagent.models.dataset import stretches
 
 SMOOTHING = 0.1
 MARGIN = 1.5

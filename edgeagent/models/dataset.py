@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgeagent.api import Arrays, Flags, Floats, Kind
 from edgeagent.engine import calibration, channels
@@ -20,8 +21,7 @@ class Series:
     faulty: Flags | None = None
 
     def cut(self, span: slice) -> "Series":
-        rows = self.rows._replace(times=self.rows.times[span], values=self.rows.values[span])
-        return Series(rows, None if self.faulty is None else self.faulty[span])
+        return Series(self.rows.where(span), None if self.faulty is None else self.faulty[span])
 
     def with_channels(self, names: tuple[str, ...]) -> "Series":
         if missing := [name for name in names if name not in self.rows.channels]:
@@ -33,8 +33,12 @@ class Series:
     def healthy_runs(self) -> list["Series"]:
         if self.faulty is None:
             return [self]
-        edges = np.flatnonzero(np.diff(~self.faulty, prepend=False, append=False))
-        return [self.cut(slice(start, stop)) for start, stop in edges.reshape(-1, 2)]
+        return [self.cut(slice(start, stop)) for start, stop in stretches(~self.faulty)]
+
+
+def stretches(flags: Flags) -> NDArray[np.intp]:
+    """The start and stop of each run of true flags, (runs, 2)."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def with_lead(faulty: Flags, rows: int) -> Flags:

@@ -118,6 +118,20 @@ def test_a_detector_by_name_is_trained_on_the_warm_up_alone(pump, save, tmp_path
     assert "measured on only 1 of the 2 streams" in as_text(given)
 
 
+def test_a_bundle_is_not_measured_at_a_pace_that_detect_refuses(pump, save, pump_bundle):
+    evaluation = evaluated([save(pump())], models=[pump_bundle], options={"update": "false"})
+    assert (evaluation.exit_status, evaluation.results[0].figures.caught) == (2, None)
+    assert "needs a row every 1 s, and these come every 60 s" in evaluation.problems[0]
+
+
+def test_a_table_that_names_a_trained_detector_is_not_measured_as_its_stand_in(pump, save, caplog):
+    caplog.set_level("INFO")
+    settings = Settings(warmup=600, streams={"#": {"detector": "tta", "options": {"epochs": 2}}})
+    evaluation = evaluated([save(pump(1000, slice(900, 950)))], settings=settings)
+    assert "tta takes over" in caplog.text
+    assert evaluation.results[0].figures.caught == 1
+
+
 def test_a_detector_that_fails_gets_no_figures(pump, save, monkeypatch):
     monkeypatch.setattr(detector_named("baseline"), "score", lambda *_: 1 / 0)
     evaluation = evaluated([save(pump())], ["baseline"])
