@@ -10,8 +10,8 @@ from edgeagent.engine import Engine, Profile
 from edgeagent.errors import InputError
 from edgeagent.models.archive import Archive, read_archive
 from edgeagent.models.served import serve
-from edgeagent.registry import DEFAULT_DETECTOR, detector_named
-from edgeagent.settings import ANOTHER_DETECTOR, READING_KEYS, Settings, StreamSettings, convert
+from edgeagent.registry import DEFAULT_DETECTOR, detector_named, options_of
+from edgeagent.settings import ANOTHER_DETECTOR, READING_KEYS, Settings, StreamSettings
 
 
 def build_engine(settings: Settings) -> Engine:
@@ -52,7 +52,7 @@ def profile_of(stream: StreamSettings, bundle: Archive | None, device: str) -> P
             detector.name, detector, bundle.manifest.channels, bundle.arrays["calibration"], **judging
         )
     kind = detector_named(stream.detector)
-    options = convert(stream.options, kind.options_type, f"{kind.name}.")
+    options = options_of(kind, stream.options)
     if not kind.trained:
         return Profile(stream.detector, kind(options, None), **judging)
     if kind.needs_source:

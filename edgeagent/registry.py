@@ -1,15 +1,16 @@
 """Finds plugins by entry point. One that is broken is reported and costs the others nothing."""
 
 import logging
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
 
 import pluggy
 
-from edgeagent.api import Detector, hooks
+from edgeagent.api import Detector, Options, hooks
 from edgeagent.errors import InputError
-from edgeagent.settings import suggestion
+from edgeagent.settings import convert, suggestion
 
 log = logging.getLogger(__name__)
 
@@ -58,3 +59,7 @@ def detector_named(name: str) -> type[Detector]:
     if detector is None:
         raise InputError(f'no detector "{name}" is installed; {suggestion(name, ["auto", *detectors()])}')
     return detector
+
+
+def options_of(kind: type[Detector], table: Mapping[str, Any]) -> Options:
+    return convert(table, kind.options_type, f"{kind.name}.")

@@ -1,5 +1,8 @@
 import os
 
+from edgeagent.api import Options
+from edgeagent.cli import app
+from edgeagent.registry import detector_named
 from tests.support import edgeagent
 
 
@@ -12,3 +15,14 @@ def test_a_broken_or_clashing_plugin_is_named_and_the_rest_load(tmp_path):
     assert "plugin tta of rival is skipped: edgeagent has that name" in done.stderr
     assert "plugin broken of rival cannot be loaded: ModuleNotFoundError" in done.stderr
     assert {"auto", "baseline", "tta", "mtce", "contextda"} <= set(done.stdout.splitlines())
+
+
+def test_every_kind_of_default_is_listed(monkeypatch, capsys):
+    class Own(Options, frozen=True):
+        path: str
+        bands: list[int] = []  # noqa: RUF012
+        quick: bool = True
+
+    monkeypatch.setattr(detector_named("baseline"), "options_type", Own)
+    app(["plugins"], standalone_mode=False)
+    assert "options: path=REQUIRED bands=[] quick=true" in capsys.readouterr().out

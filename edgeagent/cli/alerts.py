@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 SHOWN = 50  # in a table, unless --limit says otherwise
 
-app = Typer(rich_markup_mode=None)
+app = Typer()
 
 
 @app.callback(invoke_without_command=True)

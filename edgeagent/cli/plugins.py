@@ -1,13 +1,16 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Typer
 
 from edgeagent.cli.options import as_assignments
 
-app = Typer(rich_markup_mode=None)
+if TYPE_CHECKING:
+    from edgeagent.api import Options
+
+app = Typer()
 
 
 @app.command()
@@ -39,8 +42,6 @@ def plugins(context: Context) -> None:
         return
     import inspect
 
-    import msgspec
-
     from edgeagent.api import torch_installed
     from edgeagent.notify.outlet import sinks
     from edgeagent.registry import DEFAULT_DETECTOR, detectors
@@ -49,8 +50,20 @@ def plugins(context: Context) -> None:
     print(f"auto\n  The default; it uses {DEFAULT_DETECTOR}.")
     for name, detector in sorted(detectors().items()):
         summary = inspect.cleandoc(detector.__doc__ or "No description.").partition("\n")[0]
-        model = f"a model (--model); making one takes the `train` extra ({torch})"
+        source = "" if detector.needs_source else ", or else trains its own on the device"
+        model = f"a model (--model){source}; training takes the `train` extra ({torch})"
         print(f"{name}\n  {summary}\n  needs: {model if detector.trained else 'nothing'}")
-        if options := msgspec.structs.fields(detector.options_type):
-            print("  options:", as_assignments({option.name: option.default for option in options}))
+        if defaults := _defaults(detector.options_type):
+            print("  options:", as_assignments(defaults))
     print(f"\nSinks for notifications: {', '.join(sinks())}")
+
+
+def _defaults(options: "type[Options]") -> dict[str, object]:
+    from msgspec import NODEFAULT, structs
+
+    return {
+        field.name: "REQUIRED"
+        if field.required
+        else (field.default_factory() if field.default is NODEFAULT else field.default)
+        for field in structs.fields(options)
+    }

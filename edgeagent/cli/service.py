@@ -9,7 +9,7 @@ Root = Annotated[
 
 HELP = "Set the agent up as a systemd service.\n\n\b\nsudo /opt/edgeagent/bin/edgeagent service install"
 
-app = Typer(help=HELP, no_args_is_help=True, rich_markup_mode=None)
+app = Typer(help=HELP, no_args_is_help=True)
 
 
 @app.command()

@@ -1,11 +1,12 @@
 import logging
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
 log = logging.getLogger(__name__)
+
+COMMIT_SECONDS = 20
 
 
 def backup(
@@ -16,12 +17,16 @@ def backup(
     \b
     edgeagent backup /mnt/usb/gateway.db --state-dir /var/lib/edgeagent
     """
-    from edgeagent.daemon.control import ask
+    from edgeagent.daemon.control import NotRunningError, ask
     from edgeagent.errors import InputError
     from edgeagent.store.backup import back_up
 
-    with suppress(InputError):  # what is on disk is still worth copying
-        ask(folder, "commit")
+    try:
+        ask(folder, "commit", COMMIT_SECONDS)
+    except NotRunningError:
+        pass
+    except (InputError, OSError) as error:  # an agent that hangs is when a backup is wanted most
+        log.warning("the agent did not save its latest rows (%s); copying what is on disk", error)
     back_up(folder, file)
     log.info("copied the state in %s to %s", folder, file)
 

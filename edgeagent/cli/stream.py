@@ -14,7 +14,7 @@ Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 
 HELP = "Mute, relearn, forget or carry over a stream.\n\n\b\nedgeagent stream relearn plant/pump-3"
 
-app = Typer(help=HELP, no_args_is_help=True, rich_markup_mode=None)
+app = Typer(help=HELP, no_args_is_help=True)
 
 
 @app.command()

@@ -66,6 +66,7 @@ def train(
     if not (files or streams):
         raise InputError("give the files to train on, or a stream of the agent's with --stream")
     check_output(output, *(files or ()), *(sources or ()), config)
+    training.trainable(detector, chosen := detector_options(assignments))
     settings, folder = load_settings(config), options.folder(config, name, state_dir)
     # With a source, --label names the source's column; the new machine need not have one.
     own = (
@@ -82,7 +83,7 @@ def train(
     checkpoint = training.train(
         detector,
         series,
-        detector_options(assignments),
+        chosen,
         sources=read_chosen(sources or (), settings, reading)
         + stored_series(folder, source_streams or (), reading, sources=True),
         holdout=holdout,

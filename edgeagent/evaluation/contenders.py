@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 
 from edgeagent.alerts.message import Alert, epoch_of
-from edgeagent.api import require_torch
 from edgeagent.coaching.files import FileCoach
 from edgeagent.engine import Engine
 from edgeagent.errors import InputError
@@ -18,10 +17,10 @@ from edgeagent.models.archive import read_archive
 from edgeagent.models.bundling import ExportError, export
 from edgeagent.models.dataset import Series
 from edgeagent.models.pace import Pace
-from edgeagent.models.training import train
+from edgeagent.models.training import train, trainable
 from edgeagent.plan import build_engine, profile_of
 from edgeagent.registry import detector_named
-from edgeagent.settings import Settings, convert, suggestion
+from edgeagent.settings import Settings, suggestion
 from edgeagent.text import without_remedy
 
 TIME_RESOLUTION = 1e-6  # of an alert's start
@@ -52,8 +51,7 @@ class Contender:
         if kind is None or not kind.trained:
             self._engine = build_engine(settings)
             return
-        require_torch(f"Training {name}")
-        convert(settings.options, kind.options_type, f"{name}.")
+        trainable(settings.detector, settings.options)
         if not settings.warmup:
             raise InputError(
                 f"{name} is trained on each file's first rows: say how many with --warmup, "

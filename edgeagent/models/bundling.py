@@ -15,9 +15,8 @@ from edgeagent.models.archive import Archive
 from edgeagent.models.origin import require_same_plugin
 from edgeagent.models.served import serve
 from edgeagent.models.session import open_session
-from edgeagent.registry import detector_named
+from edgeagent.registry import detector_named, options_of
 from edgeagent.rows import Rows
-from edgeagent.settings import convert
 
 ENDLESS_WARMUP = 2**40
 
@@ -53,7 +52,7 @@ def _rebuilt(checkpoint: Archive) -> Exported:
     kind = detector_named(manifest.detector)
     require_same_plugin(manifest, kind)
     require_torch("Exporting")
-    trainer = kind.trainer(convert(manifest.options, kind.options_type, f"{kind.name}."))
+    trainer = kind.trainer(options_of(kind, manifest.options))
     return trainer.export(checkpoint.arrays["weights"], len(manifest.channels))
 
 

@@ -10,8 +10,7 @@ from edgeagent.errors import InputError
 from edgeagent.models.archive import Archive
 from edgeagent.models.origin import require_same_plugin
 from edgeagent.models.session import open_session
-from edgeagent.registry import detector_named
-from edgeagent.settings import convert
+from edgeagent.registry import detector_named, options_of
 
 
 class ServedModel:
@@ -47,8 +46,8 @@ def serve(bundle: Archive, overrides: Mapping[str, Any], device: str) -> Detecto
     manifest = bundle.manifest
     kind = detector_named(manifest.detector)
     require_same_plugin(manifest, kind)
-    options = convert(manifest.options | dict(overrides), kind.options_type, f"{kind.name}.")
-    trained = convert(manifest.options, kind.options_type)
+    options = options_of(kind, manifest.options | dict(overrides))
+    trained = options_of(kind, manifest.options)
     for key in overrides.keys() - kind.options_type.tunable:
         if getattr(options, key) != getattr(trained, key):
             raise InputError(f"{kind.name}.{key} was fixed in training; give it to `edgeagent train`")

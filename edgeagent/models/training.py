@@ -7,17 +7,27 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.api import Arrays, Floats, Source, Training, require_torch
+from edgeagent.api import Arrays, Detector, Floats, Options, Source, Training, require_torch
 from edgeagent.errors import InputError
 from edgeagent.models.archive import VERSION, Archive, Manifest
 from edgeagent.models.dataset import Series, conditioned, find_counters, scaling
 from edgeagent.models.origin import plugin_of
 from edgeagent.models.pace import period_of
-from edgeagent.registry import detector_named, detectors
-from edgeagent.settings import convert
+from edgeagent.registry import detector_named, detectors, options_of
 
 LEAST_ROWS = 100
 MOST_HELD_BACK_ROWS = 5000
+
+
+def trainable(detector: str, options: Mapping[str, Any]) -> tuple[type[Detector], Options]:
+    """All that can be refused before any data is read."""
+    kind = detector_named(detector)
+    if not kind.trained:
+        trained = ", ".join(name for name, other in detectors().items() if other.trained)
+        raise InputError(f"{detector} learns as it runs and needs no training; these do: {trained}")
+    chosen = options_of(kind, options)
+    require_torch(f"Training {detector}")
+    return kind, chosen
 
 
 def train(
@@ -32,12 +42,7 @@ def train(
     progress: Callable[[range], Iterable[int]] = iter,
 ) -> Archive:
     """Train on the rows not marked faulty, but for the last `holdout` share, which will set the threshold."""
-    kind = detector_named(detector)
-    if not kind.trained:
-        trained = ", ".join(name for name, other in detectors().items() if other.trained)
-        raise InputError(f"{detector} learns as it runs and needs no training; these do: {trained}")
-    chosen = convert(options or {}, kind.options_type, f"{kind.name}.")
-    require_torch("Training")
+    kind, chosen = trainable(detector, options or {})
     names = _channels_with_readings(series)
     runs = [run for own in series for run in own.with_channels(names).healthy_runs()]
     if (total := sum(len(run.rows.times) for run in runs)) < LEAST_ROWS:

@@ -13,9 +13,8 @@ from edgeagent.models.bundling import export
 from edgeagent.models.dataset import Series
 from edgeagent.models.served import serve
 from edgeagent.models.training import train
-from edgeagent.registry import detectors
+from edgeagent.registry import detectors, options_of
 from edgeagent.rows import Rows
-from edgeagent.settings import convert
 from edgeagent.text import without_remedy
 
 CHANNELS = ("flow", "current", "vibration", "temperature")
@@ -76,7 +75,7 @@ class Subject:
     def _profile(self) -> Profile:
         kind, bundle = self.kind, self._bundle
         if bundle is None:
-            return Profile(kind.name, kind(convert(self._options, kind.options_type, f"{kind.name}."), None))
+            return Profile(kind.name, kind(options_of(kind, self._options), None))
         detector = serve(bundle, {}, "cpu")
         warmup = MODEL_WARMUP + 2 * detector.context
         return Profile(kind.name, detector, CHANNELS, bundle.arrays["calibration"], warmup)

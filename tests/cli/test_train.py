@@ -37,3 +37,8 @@ def test_export_refuses_a_faulty_filter_before_the_work(tmp_path):
 def test_a_bundles_options_are_shown_as_set_takes_them(pump_bundle, capsys):
     app(["bundle", "show", pump_bundle], standalone_mode=False)
     assert "stride=null percentile=99 detrend=true" in capsys.readouterr().out
+
+
+def test_a_misspelt_detector_is_refused_before_any_file_is_read(tmp_path):
+    with pytest.raises(InputError, match='did you mean "mtce"'):
+        app(["train", "mtc", "absent.csv", "-o", str(tmp_path / "checkpoint")], standalone_mode=False)
