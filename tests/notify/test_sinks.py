@@ -2,6 +2,7 @@
 
 import os
 import re
+import tomllib
 from base64 import b64encode
 from pathlib import Path
 
@@ -130,10 +131,12 @@ def test_the_manuals_plugin_works(tmp_path):
         r"```\w+\n(# (?:logbook|pyproject|agent).*?)```", MANUAL.read_text(), re.S
     )
     (tmp_path / "logbook.py").write_text(code)
-    (tmp_path / "agent.toml").write_text(settings)
+    (tmp_path / "agent.toml").write_text(settings.replace("/var/lib/edgeagent", str(tmp_path)))
+    project = tomllib.loads(entry)["project"]
     (info := tmp_path / "logbook-1.dist-info").mkdir()
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: logbook\nVersion: 1\n")
-    (info / "entry_points.txt").write_text(entry.replace("project.entry-points.", "").replace('"', ""))
+    (info / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
+    ((name, module),) = project["entry-points"]["edgeagent"].items()
+    (info / "entry_points.txt").write_text(f"[edgeagent]\n{name} = {module}\n")
     env = os.environ | {"PYTHONPATH": str(tmp_path)}
     edgeagent("alerts", "test", "--config", "agent.toml", cwd=tmp_path, env=env)
     assert (tmp_path / "incidents.txt").read_text().endswith("Test: example/pump is unusual\n")
