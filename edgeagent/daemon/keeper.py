@@ -7,7 +7,7 @@ from sqlite3 import Connection
 
 from edgeagent.alerts.message import Alert
 from edgeagent.daemon.pipeline import Pipeline, Step
-from edgeagent.daemon.recovery import hand_over, recover
+from edgeagent.daemon.recovery import clear_forgotten, hand_over, recover
 from edgeagent.engine import snapshot
 from edgeagent.feedback.album import Album
 from edgeagent.ingest import Message
@@ -16,6 +16,7 @@ from edgeagent.settings import Storage
 from edgeagent.store import retention
 from edgeagent.store.feedback import fill_notebook
 from edgeagent.store.store import SAVE_SNAPSHOT, Store
+from edgeagent.store.told import Told
 from edgeagent.text import counted
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 SPOOL_BYTES = 4_000_000  # a commit comes early when this much has arrived, or waits as rows
 # A sweep snapshots every stream that has changed. These bound what a restart has to replay.
 SWEEP_SECONDS = 6 * 3600
-SWEEP_ROWS, SWEEP_ROWS_PER_STREAM = 400_000, 360
+SWEEP_ROWS, SWEEP_ROWS_PER_STREAM = 800_000, 360
 STREAMS_PER_COMMIT = 50  # a sweep is spread out, so that it never holds up an alert for long
 DETECTORS_KEPT = 4  # snapshots of one stream, always with that of the detector which takes over from others
 INGEST_SECONDS, INGEST_SECONDS_IF_CHANGED = 3600, 300
@@ -44,6 +45,9 @@ class Keeper:
         # Streams whose state differs from their snapshot. Add one after changing it other than by rows.
         self.changed, cleared = recover(pipeline, store, now + offset)
         self._sweep_wanted = bool(self.changed)
+        self._told = Told(store.folder)
+        cleared += clear_forgotten(pipeline, store, self._told, now + offset)
+        self._told.unsaved += cleared
         store.outbox.add(cleared, now + offset)
         self.album.resume()
         self.album.follow(cleared, now + offset)
@@ -53,6 +57,9 @@ class Keeper:
                 self._take(pipeline.step(arrivals, now, offset, connected=False), now + offset)
             except Exception:  # they may be what ended the last run, and would end every next one
                 log.exception("skipped %s from before the restart", counted(len(messages), "message"))
+        pipeline.repeats.watch(
+            pipeline.engine.streams
+        )  # the broker's redeliveries come after the spool's rows
 
     def step(self, messages: Sequence[Message], now: float, offset: float, connected: bool = True) -> Step:
         """As `Pipeline.step`. The alerts are on disk, and in the outbox, when it returns."""
@@ -108,9 +115,10 @@ class Keeper:
                 self._tidy(db, now + offset)
 
         if not self.store.commit(also):
-            self._sweep = None
+            self._sweep, self._told.unsaved = None, []  # the sweep that follows starts that record again
             return False
         self._amended.clear()
+        self._told.save([*self.pipeline.engine.streams, *self._open_alerts()] if ending else None)
         if saving_ingest:
             self._ingest_saved, self._streams_then = now, len(self.pipeline.engine.streams)
         if self._sweep is not None:
@@ -139,11 +147,13 @@ class Keeper:
             self.store.forget(name)
             self.changed.discard(name)
         self.store.journal.add(step.rows, step.scores)
-        self.changed.update([rows.stream for rows in step.rows])
+        newly_changed = {rows.stream for rows in step.rows} - self.changed
+        self.changed |= newly_changed
         alerts = list(step.alerts)
         for name in step.failed:
             alerts += hand_over(self.pipeline.engine, self.store, name, wall)
         self.store.outbox.add(alerts, wall)
+        self._told.unsaved += [*newly_changed, *alerts]
         self.album.follow(alerts, wall, step.dropped)
         if step.failed:
             step.publications.extend(self.pipeline.changed_states(set(step.failed)))
@@ -168,12 +178,14 @@ class Keeper:
 
     def _begin_sweep(self, now: float, offset: float) -> None:
         if self.store.lost:
-            self.changed.update(streams := self.pipeline.engine.streams)
-            alerts = [alert for stream in streams.values() for alert in stream.watch.open.values()]
-            self.store.outbox.restate(alerts, now + offset)
+            self.changed.update(self.pipeline.engine.streams)
+            self.store.outbox.restate(self._open_alerts(), now + offset)
         self.store.lost = self._sweep_wanted = False
         self._sweep, self._sweep_batch, self._swept = sorted(self.changed), self.store.batch, now
         self.store.journal.turn_page()
+
+    def _open_alerts(self) -> list[Alert]:
+        return [alert for one in self.pipeline.engine.streams.values() for alert in one.watch.open.values()]
 
     def _save_stream(self, db: Connection, name: str, wall: float) -> None:
         engine, batch = self.pipeline.engine, self.store.batch

@@ -52,7 +52,7 @@ class Pipeline:
         self.incidents = Incidents(self.engine.watch_of)
         self.notebook = self.engine.notebook = Notebook()
         self.hush = Hush(self.notebook)
-        self._repeats, self._unused = Repeats(), Unused(settings)
+        self.repeats, self._unused = Repeats(), Unused(settings)
         self.received = self._scored = self._ignored = self._rejected = 0
         self._causes: Counter[str] = Counter()
         self._states: dict[str, dict[str, Any]] = {}  # as last published
@@ -84,7 +84,7 @@ class Pipeline:
 
     def resume(self, repeats: Repeats) -> None:
         """Carry on with the streams that were restored into the engine."""
-        self._repeats = repeats
+        self.repeats = repeats
         for name, stream in self.engine.streams.items():
             self.ingest.resume(name, tuple(stream.offered), "silent" in stream.watch.open)
         list(self.changed_states(set(self.engine.streams)))
@@ -97,7 +97,7 @@ class Pipeline:
         self._causes += status["causes"]
 
     def _judge(self, harvest: Harvest, wall: float) -> Step:
-        runs, repeated = self._repeats.drop_from(harvest.rows)
+        runs, repeated = self.repeats.drop_from(harvest.rows)
         if repeated:
             self._ignored += repeated
             self._causes[REDELIVERED] += repeated

@@ -16,9 +16,10 @@ from edgeagent.daemon.repeats import Repeats
 from edgeagent.engine import Engine, snapshot
 from edgeagent.rows import Rows
 from edgeagent.store.alerts import open_alerts
-from edgeagent.store.feedback import learnable
+from edgeagent.store.feedback import find_alert, learnable
 from edgeagent.store.history import latest_filed
 from edgeagent.store.store import Store
+from edgeagent.store.told import Told
 from edgeagent.text import counted
 
 log = logging.getLogger(__name__)
@@ -55,6 +56,15 @@ def recover(pipeline: Pipeline, store: Store, wall: float) -> tuple[set[str], li
     cleared = list(reconcile(engine, engine.streams, logged, wall))
     pipeline.resume(Repeats(names, lambda name, count: _unfiled(store, name) or _filed(store, name, count)))
     return ahead, cleared
+
+
+def clear_forgotten(pipeline: Pipeline, store: Store, told: Told, wall: float) -> list[Alert]:
+    """Withdraw what was published, and is unknown to the database. Returns the alerts that this resolves."""
+    alerts, streams = told.read()
+    for name in streams - pipeline.engine.streams.keys() - store.gone:
+        store.mark_gone(name)
+    forgotten = store.read(lambda db: [alert for alert in alerts if not find_alert(db, alert.id)])
+    return [alert.resolved(moment(wall), "cleared") for alert in forgotten]
 
 
 def revive(engine: Engine, store: Store, name: str, causes: Counter[str]) -> list[Rows]:

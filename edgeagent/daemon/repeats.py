@@ -19,6 +19,9 @@ class Repeats:
         """`latest` reads about so many of a stream's last stored rows."""
         self._watched, self._latest = set(streams), latest
 
+    def watch(self, streams: Iterable[str]) -> None:
+        self._watched.update(streams)
+
     def drop_from(self, runs: list[Rows]) -> tuple[list[Rows], int]:
         """The fresh rows, and how many were not."""
         if not self._watched:

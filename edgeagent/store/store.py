@@ -74,6 +74,9 @@ class Store:
         self.queue("INSERT OR REPLACE INTO filed VALUES (?, ?)", stream, self.batch - 1)
         for table in ("snapshots", "history", "labels", "gaps"):
             self.queue(f"DELETE FROM {table} WHERE stream = ?", stream)
+        self.mark_gone(stream)
+
+    def mark_gone(self, stream: str) -> None:
         self.gone.add(stream)
         self.put_fact(GONE + stream, 1)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from edgeagent.daemon import keeper
@@ -14,6 +14,7 @@ ROWS = with_fault(with_fault(calm(700), 400, 440), 600, 630, channel=0, size=-6)
 
 
 @settings(max_examples=12)
+@example([(251, "crash")])  # one row is only in the spool, and older ones come again
 @given(st.lists(st.tuples(st.integers(1, 699), st.sampled_from(["crash", "save", "stop"])), max_size=5))
 def test_interruptions_and_redeliveries_change_no_score_and_no_alert(tmp_path_factory, events):
     rig, done = Rig(tmp_path_factory.mktemp("state")), 0

@@ -76,9 +76,24 @@ def test_files_that_are_no_database_are_each_set_aside(rig, caplog):
         assert (rig.folder / f"state.db.damaged-{number}").read_bytes() == junk
         assert f"state.db.damaged-{number}" in rig.store.notice
         rig.feed(ROWS)
-        assert essence(rig.outbox) == essence(detect(ROWS).alerts)
+        assert essence(rig.outbox[-3:]) == essence(detect(ROWS).alerts)
         rig.stop()
     assert "the database is damaged" in caplog.text
+
+
+@pytest.mark.parametrize("is_stopped", [True, False])
+def test_what_was_published_is_withdrawn_when_none_of_the_database_can_be_read(tmp_path, is_stopped):
+    rig = Rig(tmp_path)
+    rig.feed(cut(ROWS, 0, 420))
+    firing = rig.outbox[-1]
+    rig.stop() if is_stopped else rig.store.close()
+    (tmp_path / "state.db").write_bytes(b"not a database" * 500)
+    for _ in range(2):
+        rig.start()
+        rig.keeper.commit(rig.now, START)
+        assert [(alert.id, alert.reason) for alert in rig.outbox] == [(firing.id, "cleared")]
+        assert rig.store.gone == {"pump"}
+        rig.store.close()
 
 
 @pytest.mark.parametrize("table", ["journal", "history", "alerts", "facts"])
