@@ -3,41 +3,35 @@
 import time
 from pathlib import Path
 
-import numpy as np
 import psutil
 
-from benchmarks.endurance_site import Site, readings, running_site
-from edgeagent.daemon.keeper import Keeper
+from benchmarks.endurance_site import Site, running_site
+from benchmarks.load import START, STREAMS, Load
+from benchmarks.subscriber import WARM_ROWS, agent, rig
+from edgeagent.daemon.keeper import SWEEP_ROWS, Keeper
 from edgeagent.daemon.pipeline import Pipeline
 from edgeagent.settings import Settings
 from edgeagent.store.store import Store
 from tests.support import eventually
 
-STREAMS, PER_SECOND, LEARNED_ROWS = 200, 4000, 400
+ROWS_AT_ONCE = 20  # of each stream
 
 
-def load(folder: Path, qos: int = 0, protocol: int = 5, seconds: int = 120) -> dict[str, float]:
-    """200 streams of 8 channels, 4,000 messages a second. 120 seconds take in one sweep of snapshots."""
-    (folder / "agent.toml").write_text(f"broker.protocol = '{'5' if protocol == 5 else '3.1.1'}'")
-    with running_site(folder) as site:
-        process, random = _start_learned(site, STREAMS, "--config", "agent.toml"), np.random.default_rng(1)
-        cpu, written, began = _cpu(process), process.io_counters().write_bytes, time.monotonic()
-        slices = seconds * PER_SECOND // 20
-        for number in range(slices):
-            first = number * 20 % STREAMS
-            for topic, payload in readings(range(first, first + 20), time.time(), random):
-                sent = site.send(topic, payload, qos)
-            if number % 200 == 0:  # or a slow broker would let the queue grow without bound
-                sent.wait_for_publish()
-            time.sleep(max(began + number * 20 / PER_SECOND - time.monotonic(), 0))
-        took = time.monotonic() - began
-        status = site.await_status(received=slices * 20)
+def load(folder: Path, qos: int = 0, rows: int = SWEEP_ROWS // STREAMS) -> dict[str, float]:
+    """The standard load. The default number of rows takes in one sweep of snapshots."""
+    standard = Load(qos=qos)
+    messages = standard.messages(WARM_ROWS, rows)
+    with rig(agent(), folder) as own:
+        own.send(standard.messages(0, WARM_ROWS), standard)
+        cpu, written = own.cpu_seconds(), own.process.io_counters().write_bytes
+        lost = own.send(messages, standard)
+        each = (own.process.io_counters().write_bytes - written) / (len(messages) - lost)
         return {
-            "messages_per_second": round(slices * 20 / took),
-            "scored": status["scored"],
-            "cpu_us_per_message": round((_cpu(process) - cpu) / slices / 20 * 1e6, 1),
-            "written_bytes_per_message": (process.io_counters().write_bytes - written) // (slices * 20),
-            "memory_mb": round(process.memory_info().rss / 1e6),
+            "lost": lost,
+            "cpu_us_per_message": round(1e6 * (own.cpu_seconds() - cpu) / (len(messages) - lost), 1),
+            "written_bytes_per_message": round(each),
+            "written_gb_per_day": round(each * standard.rate * 86_400 / 1e9),
+            "memory_mb": round(own.megabytes()),
         }
 
 
@@ -71,26 +65,21 @@ def restart(folder: Path, streams: int = 2000, unfiled_rows: int = 0) -> dict[st
         }
 
 
-def _start_learned(site: Site, streams: int, *arguments: str) -> psutil.Process:
+def _start_learned(site: Site, streams: int) -> psutil.Process:
     _learn(site.state, streams)
-    process = psutil.Process(site.start_agent(*arguments).process.pid)
+    process = psutil.Process(site.start_agent().process.pid)
     eventually(lambda: [one["state"] for one in site.heard("streams/")].count("ok") == streams)
     return process
 
 
 def _learn(state: Path, streams: int, unfiled_rows: int = 0) -> None:
     state.mkdir()
-    settings, random, store = Settings(name="test"), np.random.default_rng(0), Store(state)
-    offset = time.time() - (LEARNED_ROWS + unfiled_rows) / 20
-    keeper = Keeper(Pipeline(settings), store, settings.storage, 0, offset)
-    messages = []
-    for row in range(1, LEARNED_ROWS + unfiled_rows + 1):
-        now = row / 20
-        messages += [(*one, False, now) for one in readings(range(streams), offset + now, random)]
-        if row % 20 == 0 or row > LEARNED_ROWS:
-            keeper.step(messages, now, offset)
-            (keeper.save if row == LEARNED_ROWS else keeper.commit)(now, offset)
-            messages = []
+    settings, store, standard = Settings(name="test"), Store(state), Load(streams)
+    keeper, period = Keeper(Pipeline(settings), store, settings.storage, 0, START), streams / standard.rate
+    for first in range(0, WARM_ROWS + unfiled_rows, ROWS_AT_ONCE):
+        now, messages = first * period, standard.messages(first, ROWS_AT_ONCE)
+        keeper.step([(*message, False, now) for message in messages], now, START)
+        (keeper.save if first + ROWS_AT_ONCE == WARM_ROWS else keeper.commit)(now, START)
     store.close()
 
 

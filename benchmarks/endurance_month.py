@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.endurance_site import readings
+from benchmarks.load import CHANNELS, flat_json
 from edgeagent.daemon.keeper import Keeper
 from edgeagent.daemon.pipeline import Pipeline
 from edgeagent.settings import Settings, Storage
@@ -30,7 +30,10 @@ def month(
             messages = [
                 (*message, False, float(then))
                 for then in range(now - step + 30, now + 30, 30)
-                for message in readings(range(then // 30 % 2, streams, 2), START + then, random)
+                for stream in range(then // 30 % 2, streams, 2)
+                for message in flat_json(
+                    stream, START + then, random.normal(20, 1, CHANNELS).round(4).tolist()
+                )
             ]
             began = time.process_time()
             store.spool.write(messages, START)

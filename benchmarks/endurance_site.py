@@ -5,14 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import msgspec
-import numpy as np
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from tests.support import Agent, Listener, Mosquitto, eventually
-
-CHANNELS = [f"sensor_{number}" for number in range(8)]
 
 
 class Site(Listener):
@@ -59,15 +55,3 @@ def running_site(folder: Path) -> Iterator[Site]:
         site.kill_agent()
         site.close()
         broker.stop()
-
-
-def readings(streams: range, time: float, random: np.random.Generator) -> list[tuple[str, bytes]]:
-    """A message of the standard load for each stream: a timestamp and 8 channels."""
-    values = (20 + random.normal(size=(len(streams), len(CHANNELS)))).round(4).tolist()
-    return [
-        (
-            f"plant/machine-{stream}",
-            msgspec.json.encode({"time": time, **dict(zip(CHANNELS, row, strict=True))}),
-        )
-        for stream, row in zip(streams, values, strict=True)
-    ]

@@ -81,7 +81,7 @@ class Rig:
 
 
 @contextmanager
-def rig(command: Command) -> Iterator[Rig]:
+def rig(command: Command, disk: Path | None = None) -> Iterator[Rig]:
     statuses: list[dict[str, Any]] = []
     alerts: list[tuple[float, dict[str, Any]]] = []
 
@@ -91,7 +91,7 @@ def rig(command: Command) -> Iterator[Rig]:
         else:
             alerts.append((time.monotonic(), json.loads(message.payload)))
 
-    with tempfile.TemporaryDirectory() as name, mosquitto(folder := Path(name)) as port:
+    with tempfile.TemporaryDirectory(dir=disk) as name, mosquitto(folder := Path(name)) as port:
         listener = Client(CallbackAPIVersion.VERSION2)
         listener.on_message = hear
         listener.connect("127.0.0.1", port)
