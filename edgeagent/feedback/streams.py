@@ -10,6 +10,7 @@ from edgeagent.engine import snapshot
 from edgeagent.engine.stream import Stream
 from edgeagent.errors import InputError
 from edgeagent.feedback.desk import Desk
+from edgeagent.settings import has_wildcard
 
 LONGEST_MUTE_DAYS = 366
 OWN_TABLES = ("exhibits", "actions", "journal")  # besides those that `Store.forget` empties
@@ -93,7 +94,7 @@ class Streams:
 
     def _require_heir(self, old: Stream, to: str) -> None:
         engine, stream = self.desk.engine, old.name
-        if to == stream or not to.strip():
+        if to == stream or not to.strip() or (has_wildcard(to) and to not in engine.streams):
             raise InputError("give the name that the new device's stream has")
         if old.slot < 0:
             raise InputError(f"nothing has been learned of {stream}")

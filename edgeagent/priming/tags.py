@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from edgeagent.disk import typed_text
 from edgeagent.errors import InputError
 from edgeagent.files.names import matching
 from edgeagent.files.source import printable, quoted
+from edgeagent.settings import has_wildcard
 
 EVERY_TAG = "*"
 HEADINGS = ("tag", "stream", "channel", "file")
@@ -57,7 +59,7 @@ class TagMap:
 
 def read_map(path: Path) -> TagMap:
     try:
-        return TagMap(list(_entries(typed_text(path).split("\n"))))
+        return TagMap(list(_entries(list(StringIO(typed_text(path))))))
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -84,8 +86,7 @@ def _mark(line: str) -> str:
 
 
 def _filled(stream: str, path: str, machine: str) -> str:
-    # Either would prime a stream that never comes, and leave the real ones as they were.
-    if {"+", "#", "*"} & set(stream.split("/")):
+    if has_wildcard(stream):
         raise InputError(f"{quoted(stream)} is a filter; name one stream, or use {{file}} or {{machine}}")
     if re.search(r"\{[A-Za-z_]+\}", stream.replace("{file}", "").replace("{machine}", "")):
         raise InputError(f"{quoted(stream)}: the only placeholders are {{file}} and {{machine}}")

@@ -1,6 +1,6 @@
 """The settings: their keys and defaults, and how they are read and checked."""
 
-from edgeagent.settings.checks import check_filter, convert, suggestion
+from edgeagent.settings.checks import check_filter, convert, has_wildcard, suggestion
 from edgeagent.settings.loading import load_settings
 from edgeagent.settings.schema import (
     ANOTHER_DETECTOR,
@@ -27,6 +27,7 @@ __all__ = [
     "Training",
     "check_filter",
     "convert",
+    "has_wildcard",
     "limit_of",
     "load_settings",
     "suggestion",

@@ -43,6 +43,11 @@ def check_filter(pattern: str) -> None:
         )
 
 
+def has_wildcard(name: str) -> bool:
+    """Where one stream is to be named, it would name a stream that never comes."""
+    return not {"+", "#", "*"}.isdisjoint(name.split("/"))
+
+
 def _converted(table: object, kind: type[S], where: str) -> S:
     try:
         return msgspec.convert(table, kind, strict=False)

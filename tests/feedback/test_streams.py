@@ -76,6 +76,7 @@ def test_a_model_is_not_carried_over_to_something_else(start_site, pump_bundle):
         ("lamp", "none of the channels"),
         ("modelled", "another detector"),
         ("pump", "new device"),
+        ("plant/#", "new device"),
     ):
         with pytest.raises(InputError, match=cause):
             site.order("rename", stream="pump", to=name)

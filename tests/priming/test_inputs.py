@@ -50,6 +50,11 @@ def test_a_map_may_go_by_file_and_by_machine(tmp_path):
         tags.tags_in("c.csv")
 
 
+def test_a_tag_with_a_line_break_is_read_as_the_tables_header_is(tmp_path):
+    (path := tmp_path / "map").write_text('tag,stream,channel\r\n"Flow\r\n[l/min]",pump,flow\r\n')
+    assert read_map(path).place("file", "", ("Flow [l/min]",)) == {"pump": {"flow": 0}}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
