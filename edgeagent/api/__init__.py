@@ -1,6 +1,7 @@
 """The public plugin API. A plugin imports from here and from nowhere else in edgeagent."""
 
 from edgeagent.alerts.message import Alert
+from edgeagent.api import layout
 from edgeagent.api.decoder import Decoder, Findings, Packet, device_stream
 from edgeagent.api.detector import (
     Arrays,
@@ -55,6 +56,7 @@ __all__ = [
     "Training",
     "device_stream",
     "hookimpl",
+    "layout",
     "require_device",
     "require_torch",
     "torch_installed",

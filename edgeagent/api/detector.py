@@ -78,6 +78,7 @@ class Evidence:
     # each stream's last real row in the state array of the same name.
     carry: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     details: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # (S, T) each, for reports
+    novel: Flags | None = None  # (S, T), the rows that have something to teach; see `Detector.longest_rest`
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -124,6 +125,8 @@ class Detector(ABC):
     learn_every: int = 32  # rows between calls to `learn`
     learn_every_at_most: int = 0  # if larger, the interval doubles up to this as a stream ages
     learn_delay: int = 0  # rows are learned this late, so that a fault's onset can be left out
+    # Once the interval is at its longest, calls with no `novel` row are left out, for up to this many rows.
+    longest_rest: int = 0
 
     def __init__(self, options: Any, model: Model | None) -> None:
         self.options = options

@@ -3,6 +3,7 @@
 from collections import UserDict
 from collections.abc import Callable, Container
 from functools import cached_property
+from mmap import ACCESS_COPY, mmap
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from edgeagent.api import Arrays
 
 Ints = NDArray[np.intp]
+
+MAPPED_BYTES = 2**18
 
 
 class Bank:
@@ -28,7 +31,7 @@ class Bank:
         """Start a slot from `saved`, which may be empty or from when the stream had fewer channels."""
         for name, initial in self._initial.items():
             if slot >= len(old := self.arrays[name]):
-                self.arrays[name] = np.empty((2 * slot + 1, *initial.shape), initial.dtype)
+                self.arrays[name] = _room(2 * slot + 1, initial)
                 self.arrays[name][: len(old)] = old
             self.arrays[name][slot] = initial
             if name in saved:
@@ -55,6 +58,13 @@ class Bank:
             for axis, size in enumerate(np.shape(wider[name]))
             if (array.shape[axis], size) == (self._channels, self._channels + 1)
         ]
+
+
+def _room(slots: int, like: NDArray[Any]) -> NDArray[Any]:
+    """A large array gets pages of its own: spare slots cost nothing, and an outgrown array leaves no hole."""
+    size = slots * like.nbytes
+    pages = mmap(-1, size, access=ACCESS_COPY) if size >= MAPPED_BYTES else None
+    return np.ndarray((slots, *like.shape), like.dtype, pages)
 
 
 class Selection(UserDict[str, NDArray[Any]]):

@@ -9,6 +9,7 @@ import numpy as np
 
 from edgeagent.api import Arrays, Flags, Floats, Kind, State
 from edgeagent.engine.bank import Ints
+from edgeagent.engine.runs import joined
 
 LARGEST_VALUE = 1e60  # keeps fourth powers within float64
 RISES_FOR_COUNTER = 4
@@ -17,6 +18,8 @@ RISES_PER_RESET = 8
 RESET_SHARE = 0.1  # a fall to this share of the reading, or less, is a reset
 MOVES_FOR_STEP = 3  # one jump out and one back say nothing about resolution
 BURST_SHARE = 0.2  # readings this much closer than usual were held up on the way
+
+_COUNTER = int(Kind.COUNTER)  # numpy takes five times as long over an enum
 
 
 class Readings(NamedTuple):
@@ -44,7 +47,7 @@ def start(channels: int) -> Arrays:
 
 def in_range(raw: Floats) -> Floats:
     """Infinity is no reading, and an absurd number is still a fault but must not overflow."""
-    if (np.abs(raw) > LARGEST_VALUE).any():
+    if ((raw > LARGEST_VALUE) | (raw < -LARGEST_VALUE)).any():
         return np.where(np.isinf(raw), np.nan, raw.clip(-LARGEST_VALUE, LARGEST_VALUE))
     return raw
 
@@ -63,12 +66,13 @@ def condition(raw: Floats, times: Floats, real: Flags, state: State) -> Readings
     moved = rose | fell
     state["rises"] += rose.sum(axis=1)
     state["falls"] += fell.sum(axis=1)
-    state["resets"] += (fell & (levels >= 0) & (levels <= RESET_SHARE * before)).sum(axis=1)
+    if (dropped := levels <= RESET_SHARE * before).any():
+        state["resets"] += (dropped & fell & (levels >= 0)).sum(axis=1)
     smallest = np.where(moved, np.abs(change), np.inf).min(axis=1)
     state["smallest_move"] = np.minimum(state["smallest_move"], smallest)
     if state["two_valued"].any():
         state["two_valued"] &= ((levels == 0) | (levels == 1)).all(axis=1)
-    counters = (state["kind"] == Kind.COUNTER)[:, None]
+    counters = (state["kind"] == _COUNTER)[:, None]
     if not counters.any():
         return Readings(levels, arrived, moved, levels, arrived)
     # A rise from 0 may be the return from a dip, and so says as little as the fall did.
@@ -99,8 +103,9 @@ def settle(state: State, counters: Flags | None, pauses: Ints | int = 0) -> Flag
 
 def steps(state: State) -> Floats:
     """Each channel's resolution in the units that detectors see."""
-    per = np.where((state["kind"] == Kind.COUNTER) & (state["interval"] > 0), state["interval"], 1)
-    resolution: Floats = state["step"] / per
+    if not (counters := state["kind"] == _COUNTER).any():
+        return state["step"]
+    resolution: Floats = state["step"] / np.where(counters & (state["interval"] > 0), state["interval"], 1)
     return resolution
 
 
@@ -123,7 +128,7 @@ def _rates(change: Floats, times: Floats, arrived: Flags, sound: Flags, state: S
 
 def _held(last: Floats, values: Floats, known: Flags) -> Floats:
     """`last`, then `values` with each unknown one repeating the one before: (S, 1 + T, C)."""
-    trail = np.concatenate([last[:, None], values], axis=1)
+    trail = joined(last[:, None], values)
     if known.all():
         return trail
     source = np.zeros(trail.shape, np.intp)

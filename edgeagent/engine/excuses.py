@@ -38,8 +38,8 @@ class Excuses:
         round, high = case.round, np.flatnonzero(case.verdict.score[index] > 1)
         if stream.name in self.notebook.muted:
             rows = round.rows[index, : round.counts[index]]
-            places = rows[rows >= stream.profile.warmup_rows] % self._history.length
-            self._history.bank["unlearned"][stream.slot, places] = False
+            places = self._history.held(stream.slot, rows[rows >= stream.profile.warmup_rows])
+            self._history.bank["unlearned"][places] = False
             return False
         if not (patterns := list(self.notebook.accepted.get(stream.name, {}).values())):
             return True

@@ -1,7 +1,7 @@
 """Streams that share a profile and a channel count, and so are scored together.
 
-Rows go through in rounds. No round crosses a stream's next learning point, and whatever bears on scores
-changes only at those points. That is why scores do not depend on how rows are batched.
+Rows go through in rounds. No round crosses a stream's next lesson, and whatever bears on scores
+changes only there. That is why scores do not depend on how rows are batched.
 """
 
 from collections.abc import Collection
@@ -18,7 +18,8 @@ from edgeagent.engine.judge import Judge
 from edgeagent.engine.notebook import Notebook
 from edgeagent.engine.outcome import Outcome, Scored
 from edgeagent.engine.profile import Profile
-from edgeagent.engine.scorer import DetectorError, Scorer
+from edgeagent.engine.schedule import Schedule
+from edgeagent.engine.scorer import DetectorError, Scorer, Verdict
 from edgeagent.engine.stream import Stream
 
 ROUND_CELLS = 2**17  # values per round: bounds a detector's working memory
@@ -37,12 +38,14 @@ class Group:
         self._profile, self._width = profile, width
         self._intake, self._scorer = Intake(profile, width, timed), Scorer(profile, width)
         self._judge = Judge(profile, width, self._scorer, self._intake.history, notebook)
+        self._schedule = Schedule(profile, width)
         self._trace = notebook and Bank(trace.start, width)
         self._banks = {
             "history": self._intake.history.bank,
             "channels": self._intake.channels,
             "stuck": self._intake.stuck,
             "alerting": self._judge.bank,
+            "schedule": self._schedule.bank,
             "calibration": self._scorer.calibration,
             "detector": self._scorer.state,
         } | ({"trace": self._trace} if self._trace else {})
@@ -95,7 +98,7 @@ class Group:
         self, slots: Ints, lengths: Ints, times: Floats, values: Floats, outcome: Outcome
     ) -> tuple[Scored, list[Failure]]:
         """Score `lengths` rows for each of `slots`, laid end to end in `times` and `values`."""
-        values = channels.in_range(values)
+        values = channels.in_range(np.ascontiguousarray(values))  # or every round would copy them all
         scored = Scored.blank(len(times))
         ends = np.cumsum(lengths)
         cursor, failures = ends - lengths, []
@@ -103,13 +106,18 @@ class Group:
         most_streams = max(ROUND_CELLS // (self._width * longest), 1)
         while (active := np.flatnonzero(cursor < ends)[:most_streams]).size:
             chosen = slots[active]
-            until_learning = self._profile.until_learning(self._intake.history.bank["rows"][chosen])
-            most = np.minimum(until_learning, (ends - cursor)[active])
+            reach = self._schedule.reach(chosen, self._intake.history.bank["rows"][chosen])
+            most_rows = max(ROUND_CELLS // (self._width * len(active)), longest)
+            most = np.minimum(np.minimum(reach, most_rows), (ends - cursor)[active])
             round = self._intake.prepare(chosen, cursor[active], most, times, values)
             try:
-                self._score(round, scored, outcome)
+                evidence = self._scorer.examine(chosen, round.batch, round.real)
+                if (fewer := self._schedule.shortened(round, evidence.novel)) is not None:
+                    round = self._intake.prepare(chosen, cursor[active], fewer, times, values)
+                verdict = self._scorer.accept(chosen, round.batch, round.real, round.rows, evidence)
+                self._conclude(round, verdict, scored, outcome)
                 cursor[active] += round.counts
-                if (due := round.counts == until_learning).any():
+                if (due := self._schedule.due(round, verdict.evidence.novel, reach)).any():
                     self._learn(chosen[due])
             except DetectorError as error:
                 for index in np.flatnonzero(np.isin(slots, list(error.causes))):
@@ -118,8 +126,7 @@ class Group:
                     cursor[index] = ends[index]
         return scored, failures
 
-    def _score(self, round: Round, scored: Scored, outcome: Outcome) -> None:
-        verdict = self._scorer.score(round.slots, round.batch, round.real, round.rows)
+    def _conclude(self, round: Round, verdict: Verdict, scored: Scored, outcome: Outcome) -> None:
         self._intake.keep(round)
         judged = round.real & (round.rows >= self._profile.warmup_rows)
         verdict.score[~judged] = 0

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from edgeagent.api import Arrays, Flags
 from edgeagent.engine.bank import Bank, Ints
+from edgeagent.engine.runs import gather
 
 
 class History:
@@ -30,24 +31,31 @@ class History:
         return places
 
     def read(self, name: str, places: Ints) -> NDArray[Any]:
-        return self._flat(name).take(places, axis=0)
+        return gather(self._flat(name), places)
 
     def write(self, name: str, places: Ints, rows: NDArray[Any] | bool) -> None:
         self._flat(name)[places] = rows
 
     def append(self, slots: Ints, real: Flags, **columns: NDArray[Any]) -> None:
-        places = self.places(slots, self.bank["rows"][slots], real.shape[1])[real]
+        seen, counts = self.bank["rows"][slots], real.sum(axis=1)
+        if real.shape[1] > self.length:
+            real = real & (np.arange(real.shape[1]) >= counts[:, None] - self.length)
+        streams, rows = real.nonzero()
+        places = (seen[streams] + rows) % self.length + slots[streams] * self.length
         for name, column in columns.items():
-            self.write(name, places, column[real])
-        self.bank["rows"][slots] += real.sum(axis=1)
+            self.write(name, places, column[streams, rows])
+        self.bank["rows"][slots] = seen + counts
+
+    def held(self, slot: int, rows: Ints) -> tuple[int, Ints]:
+        """The places of those rows that the ring still holds."""
+        return slot, rows[rows >= max(self.bank["rows"][slot] - self.length, 0)] % self.length
 
     def mark(self, slot: int, first: int, stop: int, normal: bool) -> None:
         """Count rows as part of an alert, to be learned or not, as far as the ring still holds them."""
-        first = max(first, self.bank["rows"][slot] - self.length, 0)
-        self.mark_rows(slot, np.arange(first, stop), normal)
+        self.mark_rows(slot, np.arange(max(first, stop - self.length), stop), normal)
 
     def mark_rows(self, slot: int, rows: Ints, normal: bool) -> None:
-        places = slot, rows % self.length
+        places = self.held(slot, rows)
         self.bank["unlearned"][places], self.bank["alerting"][places] = normal, True
 
     def hide_alerts(self, slot: int) -> None:

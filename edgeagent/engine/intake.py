@@ -9,7 +9,10 @@ from edgeagent.engine import channels, people, stuck
 from edgeagent.engine.bank import Bank, Ints, Selection
 from edgeagent.engine.history import History
 from edgeagent.engine.profile import Profile
+from edgeagent.engine.runs import gather, joined
 from edgeagent.engine.stream import Stream
+
+_READINGS = ("values", "present")
 
 
 @dataclass(slots=True)
@@ -55,7 +58,7 @@ class Intake:
         positions = _positions(first, counts)
         offsets, seen = np.arange(positions.shape[1]), self.history.bank["rows"][slots]
         real, times = offsets < counts[:, None], times[positions]
-        readings = channels.condition(values.take(positions, axis=0), times, real, state)
+        readings = channels.condition(gather(values, positions), times, real, state)
         stale, frozen = stuck.find(readings, pauses)
         levels, given = readings.levels, readings.values
         if unseen:
@@ -65,8 +68,8 @@ class Intake:
         present = readings.present if stale is None else readings.present & ~stale
         places = self.history.places(slots, seen - self._context, self._context)
         batch = self._batch(
-            np.concatenate([self.history.read("values", places), given], axis=1),
-            np.concatenate([self.history.read("present", places), present], axis=1),
+            joined(self.history.read("values", places), given),
+            joined(self.history.read("present", places), present),
             times,
             state,
         )
@@ -98,10 +101,10 @@ class Intake:
         """The `count` rows that ended `delay` rows ago, and which of them may be learned."""
         history, length = self.history, self._context + count
         places = history.places(slots, history.bank["rows"][slots] - delay - length, length)
-        new = places[:, self._context :]
+        old, new = places[:, : self._context], places[:, self._context :]
         normal = history.read("unlearned", new)
         history.write("unlearned", new, False)
-        values, present = history.read("values", places), history.read("present", places)
+        values, present = (joined(history.read(name, old), history.read(name, new)) for name in _READINGS)
         batch = self._batch(values, present, history.read("times", new), self.channels.select(slots))
         return replace(batch, alerting=history.read("alerting", new), adopt=self._profile.adopt), normal
 
@@ -124,9 +127,9 @@ class Intake:
         at, history = (slot, channel), self.history
         start = self.channels["level"][at]
         if self.channels["kind"][at] == Kind.COUNTER:
-            read = recent[history.read("present", recent)[:, channel]]
-            times = history.read("times", read)
-            start, interval = channels.usual_rate(history.read("values", read)[:, channel], times)
+            read = recent[history.read("present", recent[None])[0, :, channel]]
+            times = history.read("times", read[None])[0]
+            start, interval = channels.usual_rate(history.read("values", read[None])[0, :, channel], times)
             self.channels["rate"][at], self.channels["interval"][at] = start, interval
             self.channels["read_at"][at] = times[-1] if len(times) else np.nan
         history.restart_channel(slot, channel, start)

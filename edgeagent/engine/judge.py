@@ -113,7 +113,7 @@ class Judge:
         # A detector learns habits from alerts, so it is not shown those that an operator has called a fault.
         for rows in (firing[id] for id in firing if id in faults):
             hidden = first + np.arange(rows[0] - ONSET_ROWS, rows[-1] + 1)
-            self._history.bank["alerting"][stream.slot, hidden % self._history.length] = False
+            self._history.bank["alerting"][self._history.held(stream.slot, hidden)] = False
         if self._excuses:
             self._excuses.note(case, stream, index, firing)
 

@@ -55,9 +55,16 @@ class Profile:
     def longest_interval(self) -> int:
         return max(self.detector.learn_every, self.detector.learn_every_at_most)
 
+    @property
+    def mature_rows(self) -> int:
+        """From here on the interval is at its longest, and the warm-up is over."""
+        return max(AGE_PER_INTERVAL * self.longest_interval, self.warmup_rows)
+
     def interval(self, rows: Ints) -> Ints:
         """Rows between learning points, for streams that have seen this many."""
         shortest = self.detector.learn_every
+        if shortest == self.longest_interval or rows.min() >= self.mature_rows:
+            return np.full(rows.shape, self.longest_interval)
         doublings = np.log2(np.maximum(rows // (AGE_PER_INTERVAL * shortest), 1)).astype(np.intp)
         interval: Ints = np.minimum(shortest << doublings, self.longest_interval)
         return interval

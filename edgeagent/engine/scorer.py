@@ -1,6 +1,6 @@
 """The only caller of a detector: scales its input, checks its output, and holds its state."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -39,8 +39,8 @@ class Scorer:
         self.state = Bank(self._detector.start, channels)
         self.calibration = Bank(lambda count: calibration.start(count) | profile.calibration, channels)
 
-    def score(self, slots: Ints, batch: Batch, real: Flags, rows: Ints) -> Verdict:
-        """Judge a batch. `rows` numbers its rows within their streams."""
+    def examine(self, slots: Ints, batch: Batch, real: Flags) -> Evidence:
+        """Changes nothing."""
         given = self._standardised(slots, batch)
 
         def call(part: Part) -> Evidence:
@@ -48,12 +48,17 @@ class Scorer:
             self._check(evidence, real[part], batch.values[part].shape)
             return evidence
 
-        evidence = _blaming(call, slots)
+        return _blaming(call, slots)
+
+    def accept(self, slots: Ints, batch: Batch, real: Flags, rows: Ints, evidence: Evidence) -> Verdict:
+        """`rows` numbers the batch's rows within their streams. The evidence may go on past them."""
+        if evidence.score.shape != real.shape:
+            evidence = _first_rows(evidence, real.shape[1])
         last = (np.arange(len(slots)), real.sum(axis=1) - 1)
         for name, trail in evidence.carry.items():
             self.state[name][slots] = trail[last]
         raw = np.maximum(np.where(real, evidence.score, 0), 0, dtype=np.float64)
-        self._calibrate(slots, given, evidence, raw, real & (rows < self._profile.warmup_rows), rows)
+        self._calibrate(slots, batch, evidence, raw, real, rows)
         if self._detector.margin is not None:
             fit = self.calibration
             fit["peak"][slots] = np.maximum(fit["peak"][slots], raw.max(axis=1))
@@ -99,21 +104,27 @@ class Scorer:
         self, slot: int | Ints, evidence: Evidence, at: tuple[int | Ints, ...]
     ) -> tuple[Floats, Floats]:
         """What was expected of each channel at one stream's row, or at several, in the sensors' units."""
-        centre, scale, miss = (self.calibration[name][slot] for name in ("centre", "scale", "miss"))
+        fit = self.calibration
         if evidence.expected is None:
-            return centre - RANGE_DEVIATIONS * scale, centre + RANGE_DEVIATIONS * scale
-        offset, unit = (centre, scale) if self._scaled else (0, 1)
-        expected = offset + unit * evidence.expected[at]
-        tolerance = RANGE_DEVIATIONS * miss if evidence.tolerance is None else evidence.tolerance[at]
-        return expected - unit * tolerance, expected + unit * tolerance
+            middle, half = fit["centre"][slot], RANGE_DEVIATIONS * fit["scale"][slot]
+        else:
+            middle = evidence.expected[at]
+            half = (
+                RANGE_DEVIATIONS * fit["miss"][slot] if evidence.tolerance is None else evidence.tolerance[at]
+            )
+            if self._scaled:
+                middle, half = fit["centre"][slot] + fit["scale"][slot] * middle, fit["scale"][slot] * half
+        return middle - half, middle + half
 
     def _calibrate(
-        self, slots: Ints, batch: Batch, evidence: Evidence, raw: Floats, warming: Flags, rows: Ints
+        self, slots: Ints, batch: Batch, evidence: Evidence, raw: Floats, real: Flags, rows: Ints
     ) -> None:
         if self._detector.margin is None and evidence.tolerance is not None:
             return
-        if (counted := warming & (rows >= self._profile.calibrate_from)).any():
-            fit = self.calibration.select(slots)
+        if (
+            counted := real & (rows < self._profile.warmup_rows) & (rows >= self._profile.calibrate_from)
+        ).any():
+            fit, batch = self.calibration.select(slots), self._standardised(slots, batch)
             expected = batch.values if evidence.expected is None else evidence.expected
             calibration.observe(raw, np.where(batch.present, batch.values - expected, 0), counted, fit)
             fit.commit()
@@ -123,7 +134,7 @@ class Scorer:
             return batch
         centre, scale = self.calibration["centre"][slots], self.calibration["scale"][slots]
         history = ((batch.history - centre[:, None]) / scale[:, None]).clip(-LARGEST_SCALED, LARGEST_SCALED)
-        return replace(batch, history=history.astype(np.float32), steps=batch.steps / scale)
+        return replace(batch, history=history.astype(np.float32, order="C"), steps=batch.steps / scale)
 
     def _check(self, evidence: Evidence, real: Flags, shape: tuple[int, ...]) -> None:
         _expect_shape("score", evidence.score, real.shape)
@@ -134,6 +145,8 @@ class Scorer:
             _expect_shape(f"carry {name}", trail, (*real.shape, *self.state[name].shape[1:]))
         for name, detail in evidence.details.items():
             _expect_shape(f"detail {name}", detail, real.shape)
+        if evidence.novel is not None:
+            _expect_shape("novel", evidence.novel, real.shape)
         if (np.isnan(evidence.score) & real).any():
             raise ValueError("a score is NaN")
 
@@ -141,6 +154,15 @@ class Scorer:
 def _expect_shape(name: str, array: Any, shape: tuple[int, ...]) -> None:
     if array.shape != shape:
         raise ValueError(f"{name} has shape {array.shape}, not {shape}")
+
+
+def _first_rows(evidence: Evidence, count: int) -> Evidence:
+    def cut(field: Any) -> Any:
+        if isinstance(field, Mapping):
+            return {name: array[:, :count] for name, array in field.items()}
+        return field if field is None else field[:, :count]
+
+    return Evidence(*(cut(getattr(evidence, name)) for name in Evidence.__match_args__))
 
 
 def _subset(batch: Batch, part: Part) -> Batch:

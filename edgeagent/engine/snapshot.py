@@ -3,10 +3,12 @@
 import hashlib
 from functools import lru_cache
 from math import prod
+from typing import Any
 from zlib import crc32
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from edgeagent.alerts.lifecycle import Lifecycle
 from edgeagent.alerts.message import Alert
@@ -68,14 +70,20 @@ def read(content: bytes) -> Snapshot:
 
 
 def restore(engine: Engine, name: str, content: bytes) -> None:
-    """Add a stream to the engine. Raises ValueError, having added nothing, if the snapshot will not do."""
+    """Add a stream to the engine. An array that the snapshot lacks starts anew.
+
+    Raises ValueError, having added nothing, if the snapshot will not do.
+    """
     snapshot = read(content)
     stream = engine.enter(name, snapshot.timed)
     stream.channels, stream.offered = snapshot.channels, dict.fromkeys(snapshot.offered)
     try:
         group = engine.group_of(stream)
-        group.add(stream, _arrays(snapshot))
-        if (layout := _layout(group.read(stream))) != snapshot.layout and set(layout) != set(snapshot.layout):
+        group.add(stream, saved := _arrays(snapshot))
+        if any(
+            saved.get(bank, {}).get(name, array).shape != array.shape
+            for bank, name, array in _each(group.read(stream))
+        ):
             raise ValueError("its arrays have other shapes now")
     except Exception as error:  # a detector's `start` may raise anything
         engine.forget(name, 0)
@@ -85,11 +93,11 @@ def restore(engine: Engine, name: str, content: bytes) -> None:
 
 
 def _layout(saved: Saved) -> Layout:
-    return [
-        (bank, name, array.dtype.str, array.shape)
-        for bank, arrays in saved.items()
-        for name, array in arrays.items()
-    ]
+    return [(bank, name, array.dtype.str, array.shape) for bank, name, array in _each(saved)]
+
+
+def _each(saved: Saved) -> list[tuple[str, str, NDArray[Any]]]:
+    return [(bank, name, array) for bank, arrays in saved.items() for name, array in arrays.items()]
 
 
 def _arrays(snapshot: Snapshot) -> Saved:

@@ -36,7 +36,10 @@ def record(bank: Bank, scorer: Scorer, round: Round, verdict: Verdict, judged: F
     begun = bank["bucket"][places] == buckets
     bank["bucket"][places] = buckets
     bank["first"][places] = np.where(begun, bank["first"][places], round.batch.times[at][starts])
+    # Each bucket's rows side by side, the last repeated to fill it: far quicker than `reduceat`.
+    stops = np.append(starts[1:], len(rows))
+    members = np.minimum(starts + np.arange((stops - starts).max())[:, None], stops - 1)
     bounds = scorer.expected_range(slots, verdict.evidence, at)
     for name, widest, bound in zip(("low", "high"), (np.fmin, np.fmax), bounds, strict=True):
-        earlier = np.where(begun[:, None], bank[name][places], np.nan)
-        bank[name][places] = widest(earlier, widest.reduceat(bound, starts)).clip(-LARGEST, LARGEST)
+        band = widest.reduce(bound.take(members, axis=0)).clip(-LARGEST, LARGEST)
+        bank[name][places] = widest(band, bank[name][places], out=band, where=begun[:, None])

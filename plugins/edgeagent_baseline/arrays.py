@@ -19,14 +19,19 @@ def nothing_seen(*shape: int) -> Array:
 def extremes(values: Array, use: Array) -> Array:
     """The range, over the rows of axis 1, of the values to `use`. Its two ends take that axis."""
     chosen = values if use.all() else np.where(use, values, np.float32(np.nan))
-    ends = np.stack([-np.fmin.reduce(chosen, axis=1), np.fmax.reduce(chosen, axis=1)], axis=1)
-    widest: Array = np.fmax(ends, -np.inf)
-    return widest
+    ends = np.empty((len(values), 2, *values.shape[2:]), np.float32)
+    ends[:, 0], ends[:, 1] = -np.fmin.reduce(chosen, axis=1), np.fmax.reduce(chosen, axis=1)
+    return np.fmax(ends, -np.inf, out=ends)
 
 
-def inverse(sizes: Array, wanted: Array | bool = True) -> Array:
-    """One over each size, and 0 where it is not `wanted` or there is no size."""
-    inverted: Array = np.divide(1, sizes, out=np.zeros_like(sizes), where=wanted & (sizes > 1e-20))
+def held(values: Array, low: Array, high: Array) -> Array:
+    within: Array = np.maximum(values, low)
+    return np.minimum(within, high, out=within)
+
+
+def inverse(sizes: Array) -> Array:
+    """One over each size, and 0 where there is none."""
+    inverted: Array = 1 / np.where(sizes > 1e-20, sizes, np.inf)
     return inverted
 
 

@@ -11,11 +11,12 @@ from edgeagent_baseline import (
     flags,
     lesson,
     limits,
+    novelty,
     relations,
     rhythm,
     wear,
 )
-from edgeagent_baseline.arrays import Array
+from edgeagent_baseline.arrays import Array, held
 
 POOLED_CHANNELS = 40
 RARITY = 0.5  # the most that rarity adds to a score, so that it ranks rows but never alerts by itself
@@ -34,19 +35,21 @@ class Baseline(Detector):
     learn_every = envelope.BLOCK_ROWS
     learn_every_at_most = 256
     learn_delay = 64
+    longest_rest = novelty.LONGEST_REST
 
     def start(self, channels: int) -> Arrays:
-        parts = (features, lesson, envelope, episodes, relations, rhythm, wear, flags, limits)
+        parts = (features, lesson, envelope, episodes, relations, rhythm, wear, flags, limits, novelty)
         return {name: array for part in parts for name, array in part.start(channels).items()}
 
     @np.errstate(over="ignore")  # a wild value's evidence is capped
     def score(self, batch: Batch, state: State) -> Evidence:
-        seen, stays = features.measure(batch, state, learning=False)
-        squares = np.minimum(limits.squared_deviations(seen, state["limits"]), LARGEST_EVIDENCE)
-        features.make_allowances(seen, state["limits"][:, limits.CENTRE], batch, state)
-        excess = limits.excess(seen, state["limits"])
+        measured, drawn = features.measure(batch, state, learning=False), limits.for_rows(state)
+        seen = measured.seen
+        squares = np.minimum(limits.squared_deviations(seen, drawn), LARGEST_EVIDENCE)
+        features.make_allowances(seen, drawn[:, :, limits.CENTRE], batch, state)
+        excess = limits.excess(seen, drawn)
         worst = excess.max(axis=2).clip(0, LARGEST_EVIDENCE)
-        expected, tolerance = expectation.ranges(seen, excess, worst, batch, state)
+        expected, tolerance = expectation.ranges(measured, excess, worst, state)
         if (flagged := flags.score(seen[:, :, features.VALUE], batch, state)) is not None:
             worst = np.maximum(worst, flagged)
 
@@ -55,11 +58,12 @@ class Baseline(Detector):
         rarity = RARITY * deviations / (deviations + HALF_RARITY)
         score = rarity + _pooled(worst)
         parts = worst + squares * (rarity / np.maximum(total, 1e-12))[:, :, None]
-        return Evidence(score, parts, expected, tolerance, carry={"stay": stays})
+        novel = novelty.find(seen, worst > expectation.NOTABLE, batch, state)
+        return Evidence(score, parts, expected, tolerance, {"stay": measured.stays}, novel=novel)
 
     def learn(self, batch: Batch, normal: Flags, state: State) -> None:
         _set_origins(batch, state)
-        seen, stays = features.measure(batch, state, learning=True)
+        seen, stays, *_ = features.measure(batch, state, learning=True)
         state["learned_stay"] = stays[:, -1]
         rows = lesson.prepare(batch, normal, state)
         bystanders = episodes.learn(seen, batch, rows, state)
@@ -71,14 +75,17 @@ class Baseline(Detector):
         flags.learn(summary, watched, rows.age, batch, state)
         limits.draw(summary, watched, rows.age, batch, state)
 
-        low, high = state["guides"][:, None, 0], state["guides"][:, None, 1]
-        tame = np.minimum(np.maximum(seen[:, :, features.MEAN_4], low), high)
+        guides = state["guides"][:, None]
+        tame = held(
+            seen[:, :, features.MEAN_4], guides[:, :, features.LOWEST], guides[:, :, features.HIGHEST]
+        )
         # A switch that only gives the odd pulse marks an event, and is no state that others could follow.
         pulses = (batch.kinds == Kind.SWITCH) & (summary.deviation[:, features.MEAN_16] < PULSE_DEVIATION)
         widths = np.where(pulses, 0, summary.reach[:, :, features.VALUE].sum(axis=1))
         relations.learn(tame, rows.normal, widths, state)
         if batch.timed:
-            rhythm.learn(tame, rows.normal, batch.times, rows.age, state)
+            rhythm.learn(tame, rows.normal, batch.times, state)
+        novelty.learn(summary, batch, state)
 
 
 def _pooled(excesses: Array) -> Array:
@@ -92,10 +99,7 @@ def _pooled(excesses: Array) -> Array:
 
 def _set_origins(batch: Batch, state: State) -> None:
     """A new channel is measured from the median of its first readings, which a wild one cannot move."""
-    if (new := state["rows"] == 0).any():
-        read = batch.present & new[:, None]
-        for stream, channel in np.argwhere(read.any(axis=1)):
-            state["origin"][stream, channel] = np.median(
-                batch.values[stream, read[stream, :, channel], channel]
-            )
-            state["guides"][stream, 3, channel] = features.LARGEST
+    if (new := (state["rows"] == 0) & batch.present.any(axis=1)).any():
+        readings = np.where(batch.present, batch.values, np.nan).swapaxes(1, 2)[new]
+        state["origin"][new] = np.nanmedian(readings, axis=1)
+        state["guides"][:, features.LARGEST_CHANGE][new] = features.LARGEST

@@ -68,7 +68,7 @@ def _excess(episodes: Array, state: State) -> Array:
     """The furthest that each channel went: (S, C)."""
     usual = state["limits"][:, None, limits.CENTRE]
     ends = np.where(np.isinf(episodes), usual, SIDES[:, None, None] * episodes)
-    furthest: Array = limits.excess(ends, state["limits"]).max(axis=(1, 2))
+    furthest: Array = limits.excess(ends, state["limits"][:, None]).max(axis=(1, 2))
     return furthest
 
 

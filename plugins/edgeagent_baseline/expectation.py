@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from edgeagent.api import Batch, State
-from edgeagent_baseline import flags, rhythm
+from edgeagent.api import State
+from edgeagent_baseline import flags
 from edgeagent_baseline.arrays import Array, inverse
 from edgeagent_baseline.features import (
     CHANGE,
-    MEAN_4,
-    MEAN_16,
-    RELATION_4,
+    MEANS,
     RELATION_16,
+    RELATIONS,
     RHYTHM,
     UNREST_16,
     UNREST_64,
     VALUE,
+    Measured,
 )
 from edgeagent_baseline.limits import CENTRE, HIGH, HIGH_SLOPE, LOW, LOW_SLOPE
 
@@ -22,42 +22,47 @@ NOTABLE = 0.25  # an excess from which a view starts to matter to the score
 SCATTER_CHANGES = 1.8  # mean changes: two deviations of plain noise
 
 
-def ranges(seen: Array, excess: Array, worst: Array, batch: Batch, state: State) -> tuple[Array, Array]:
+def ranges(measured: Measured, excess: Array, worst: Array, state: State) -> tuple[Array, Array]:
     """The middle and half the width of each range, (S, T, C). `worst` is the largest `excess` of any view."""
     low, high = _bounds(state["limits"][:, :, VALUE])
     middle = state["origin"] + (low + high) / 2
     half = np.where(state["never_changed"], flags.slack(state), (high - low) / 2)
-    expected, tolerance = (np.repeat(each[:, None], seen.shape[1], axis=1) for each in (middle, half))
+    expected, tolerance = np.empty_like(worst, float), np.empty_like(worst, float)
+    expected[:], tolerance[:] = middle[:, None], half[:, None]
     if (strange := worst > NOTABLE).any():
-        streams, rows, channels = np.nonzero(strange)
+        streams, rows, channels = np.unravel_index(np.flatnonzero(strange), strange.shape)
         cells = streams, rows, slice(None), channels
-        lows, highs = _by_view(seen[cells], streams, batch.times[streams, rows], channels, state)
-        values = seen[cells][:, VALUE, None]
+        seen = measured.seen[cells]
+        lows, highs = _by_view(seen, state["limits"][streams, :, :, channels])
+        if measured.bands is not None:
+            band = measured.bands[cells]
+            lows[:, RHYTHM] -= band[:, 0]
+            highs[:, RHYTHM] += band[:, 1]
+        values = seen[:, VALUE, None]
         # If no view has the value itself outside, the first is taken, and the alert speaks of a pattern.
         telling = (excess[cells] > NOTABLE) & ((values < lows) | (values > highs))
         chosen = np.arange(len(rows)), telling.argmax(axis=1)
-        expected[strange] = state["origin"][streams, channels] + (lows[chosen] + highs[chosen]) / 2
-        tolerance[strange] = (highs[chosen] - lows[chosen]) / 2
+        expected[streams, rows, channels] = (
+            state["origin"][streams, channels] + (lows[chosen] + highs[chosen]) / 2
+        )
+        tolerance[streams, rows, channels] = (highs[chosen] - lows[chosen]) / 2
     return expected, tolerance
 
 
 def _bounds(limits: Array) -> tuple[Array, Array]:
-    low, high = (NOTABLE * inverse(limits[:, slope]) for slope in (LOW_SLOPE, HIGH_SLOPE))
-    return limits[:, LOW] - low, limits[:, HIGH] + high
+    beyond = NOTABLE * inverse(limits[:, LOW_SLOPE : HIGH_SLOPE + 1])
+    return limits[:, LOW] - beyond[:, 0], limits[:, HIGH] + beyond[:, 1]
 
 
-def _by_view(seen: Array, streams: Array, times: Array, channels: Array, state: State) -> tuple[Array, Array]:
+def _by_view(seen: Array, limits: Array) -> tuple[Array, Array]:
     """Every view's bounds for some readings, turned into bounds on the value: (readings, views) each."""
-    lows, highs = _bounds(state["limits"][streams, :, :, channels])
+    lows, highs = _bounds(limits)
     # Single readings scatter around an average, so its own narrow band is not what was expected of them.
-    scatter = SCATTER_CHANGES * state["limits"][streams, CENTRE, UNREST_64, channels][:, None]
+    scatter = SCATTER_CHANGES * limits[:, CENTRE, UNREST_64, None]
     lows[:, RELATION_16:CHANGE] -= scatter
     highs[:, RELATION_16:CHANGE] += scatter
     lows[:, UNREST_16:] = -highs[:, UNREST_16:]
     base = np.zeros_like(seen)
-    base[:, [RELATION_4, RELATION_16]] = seen[:, [MEAN_4, MEAN_16]] - seen[:, [RELATION_4, RELATION_16]]
+    base[:, RELATIONS] = seen[:, MEANS] - seen[:, RELATIONS]
     base[:, CHANGE:] = (seen[:, VALUE] - seen[:, CHANGE])[:, None]
-    band = rhythm.band_at(streams, times, state)[np.arange(len(seen)), :, channels]
-    lows[:, RHYTHM] -= band[:, 0]
-    highs[:, RHYTHM] += band[:, 1]
     return lows + base, highs + base

@@ -1,15 +1,17 @@
 """The views that are taken of every channel at every row."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from edgeagent.api import Arrays, Batch, State
+from edgeagent.api import Arrays, Batch, State, layout
 from edgeagent_baseline import relations, rhythm
-from edgeagent_baseline.arrays import Array
+from edgeagent_baseline.arrays import Array, held
 
 CONTEXT = 64
 STAY_ROWS = 256
+LEAST_PRESENT = 12  # of the last 16 readings
 LARGEST = 1e15  # keeps squares within float32
 
 
@@ -55,12 +57,15 @@ VIEWS = (
 SPAN, GAIN, FLOOR, SPIKES, NOISE, FADES, RANKS = (
     np.array(column)[:, None] for column in zip(*VIEWS, strict=True)
 )
+MEANS, RELATIONS = slice(MEAN_4, MEAN_16 + 1, MEAN_16 - MEAN_4), slice(RELATION_4, MEAN_16, MEAN_16 - MEAN_4)
+_OVER_16, _OVER_64 = (slice(mean, None, UNREST_16 - MEAN_16) for mean in (MEAN_16, MEAN_64))
+
+LOWEST, HIGHEST, USUAL, LARGEST_CHANGE = range(4)  # the guides: what is plausible, and what is usual
 
 
 def start(channels: int) -> Arrays:
     return {
         "origin": np.zeros(channels),  # features are measured from here, which lets float32 hold them
-        # The lowest and highest plausible value, the usual one, and the largest usual change.
         "guides": np.zeros((4, channels), np.float32),
         "mode_shift": np.zeros(channels, np.float32),  # the largest change of level that alerts have taught
         "restless": np.zeros(channels, bool),  # it has never stood still for 16 rows
@@ -70,54 +75,67 @@ def start(channels: int) -> Arrays:
     }
 
 
-def measure(batch: Batch, state: State, learning: bool) -> tuple[Array, Array]:
-    """Returns the features, (S, T, views, C), and the stay to go on from after each row."""
-    streams, rows, channels = batch.values.shape
-    history = (batch.history - state["origin"][:, None]).clip(-LARGEST, LARGEST).astype(np.float32)
-    low, high, usual, largest_change = state["guides"].swapaxes(0, 1)[:, :, None]
-    changes = history[:, 1:] - history[:, :-1]
-    mean_4 = _four_fold(history, 1)
-    mean_16 = _four_fold(mean_4, 4)
-    sizes = np.abs(changes)
-    if not learning:  # one leap, such as across a gap in the data, is not unrest
-        np.minimum(sizes, largest_change, out=sizes)
-    unrest_16 = _four_fold(_four_fold(sizes, 1), 4)
+class Measured(NamedTuple):
+    seen: Array  # the features, (S, T, views, C)
+    stays: Array  # to go on from after each row
+    bands: Array | None  # of each row's hour, (S, T, 2, C)
 
-    seen = np.empty((streams, rows, len(VIEWS), channels), np.float32)
-    seen[:, :, MEAN_64] = seen[:, :, WEAR] = _four_fold(mean_16[:, -rows - 48 :], 16)
-    seen[:, :, UNREST_64] = _four_fold(unrest_16, 16)
-    mean_4, mean_16 = mean_4[:, -rows:], mean_16[:, -rows:]
-    seen[:, :, VALUE], seen[:, :, MEAN_4], seen[:, :, MEAN_16] = history[:, -rows:], mean_4, mean_16
-    seen[:, :, CHANGE], seen[:, :, UNREST_16] = changes[:, -rows:], unrest_16[:, -rows:]
+
+def measure(batch: Batch, state: State, learning: bool) -> Measured:
+    streams, rows, channels = batch.values.shape
+    history = batch.history - state["origin"][:, None]
+    history = history.clip(-LARGEST, LARGEST, out=history).astype(np.float32)
+    guides = layout.arranged(state["guides"][:, None])
+    seen = layout.empty((streams, rows, len(VIEWS), channels), np.float32)
+
+    # Values and the sizes of their changes are averaged side by side.
+    both = layout.empty((streams, CONTEXT - 1 + rows, 2, channels), np.float32, CONTEXT - 1)
+    both[:, :, 0] = history[:, 1:]
+    sizes = np.subtract(history[:, 1:], history[:, :-1], out=both[:, :, 1])
+    seen[:, :, VALUE], seen[:, :, CHANGE] = history[:, -rows:], sizes[:, -rows:]
+    np.abs(sizes, out=sizes)
+    if not learning:  # one leap, such as across a gap in the data, is not unrest
+        np.minimum(sizes, guides[:, :, LARGEST_CHANGE], out=sizes)
+    sums_4 = _four_fold(both, 1)
+    sums_16 = _four_fold(sums_4, 4)
+    np.multiply(sums_4[:, -rows:, 0], 1 / 4, out=seen[:, :, MEAN_4])
+    np.multiply(sums_16[:, -rows:], 1 / 16, out=seen[:, :, _OVER_16])
+    np.multiply(_four_fold(sums_16, 16), 1 / 64, out=seen[:, :, _OVER_64])
+    seen[:, :, WEAR] = seen[:, :, MEAN_64]
+
     # Held within what is plausible, one channel's fault cannot spoil what is expected of the others.
-    tame_4, tame_16 = (np.minimum(np.maximum(mean, low), high) for mean in (mean_4, mean_16))
-    seen[:, :, RELATION_4] = mean_4 - relations.predict(tame_4, state)
-    seen[:, :, RELATION_16] = mean_16 - relations.predict(tame_16, state)
-    seen[:, :, RHYTHM] = rhythm.departure(mean_4, batch, state)
-    stays = _stay(mean_16 - usual, state["learned_stay" if learning else "stay"])
-    seen[:, :, STAY] = _between(usual + stays, usual, mean_16)
-    return seen, stays
+    tame = held(seen[:, :, MEANS], guides[:, :, LOWEST, None], guides[:, :, HIGHEST, None])
+    np.subtract(seen[:, :, MEANS], relations.predict(tame, state), out=seen[:, :, RELATIONS])
+    mean_4, mean_16, usual = seen[:, :, MEAN_4], seen[:, :, MEAN_16], guides[:, :, USUAL]
+    bands = rhythm.bands(batch.times, state) if batch.timed else None
+    seen[:, :, RHYTHM] = 0 if bands is None else mean_4 - held(mean_4, -bands[:, :, 0], bands[:, :, 1])
+    offsets = mean_16 - usual
+    stays = _stay(offsets, state["learned_stay" if learning else "stay"])
+    np.add(usual, np.copysign(np.minimum(np.abs(stays), np.abs(offsets)), offsets), out=seen[:, :, STAY])
+    return Measured(seen, stays, bands)
 
 
 def make_allowances(seen: Array, centre: Array, batch: Batch, state: State) -> None:
     """Take out of the features what is rare but no sign of a present fault."""
     # Channels follow each other into a new mode with a lag, which the rows learned in that mode do not show.
     if state["mode_shift"].any():
-        low, high = state["guides"][:, None, 0], state["guides"][:, None, 1]
-        moving = _between(seen[:, :, MEAN_64], low, high) - _between(seen[:, :, MEAN_4], low, high)
-        slack = np.minimum(np.abs(moving) + np.abs(moving @ state["weights"]), state["mode_shift"][:, None])
-        for view in (RELATION_4, RELATION_16):
-            seen[:, :, view] -= _between(seen[:, :, view], -slack, slack)
+        low, high = state["guides"][:, None, LOWEST], state["guides"][:, None, HIGHEST]
+        moving = held(seen[:, :, MEAN_64], low, high) - held(seen[:, :, MEAN_4], low, high)
+        slack = np.abs(moving) + np.abs(relations.effect(moving[:, :, None], state)[:, :, 0])
+        slack = np.minimum(slack, state["mode_shift"][:, None])[:, :, None]
+        seen[:, :, RELATIONS] -= held(seen[:, :, RELATIONS], -slack, slack)
     # A long average counts only as far as a short one agrees, so that an alert ends soon after its fault.
-    for long, short in ((MEAN_64, MEAN_16), (WEAR, MEAN_16), (UNREST_64, UNREST_16)):
-        seen[:, :, long] = _between(seen[:, :, long], centre[:, None, long], seen[:, :, short])
+    for long, short in ((_OVER_64, _OVER_16), (slice(WEAR, WEAR + 1), slice(MEAN_16, MEAN_16 + 1))):
+        usual, recent = centre[:, :, long], seen[:, :, short]
+        seen[:, :, long] = held(seen[:, :, long], np.minimum(usual, recent), np.maximum(usual, recent))
     # A sensor that has frozen is reported as stuck, and its averages would only say so twice.
     repeating = seen[:, :, CHANGE] == 0
-    if not (recent := batch.history_present[:, CONTEXT - 15 :]).all():
-        repeating |= _four_fold(_four_fold(recent.astype(np.float32), 1), 4) < 0.75
-    if (still := (repeating & state["never_repeats"][:, None]) | frozen(seen, state)).any():
-        others = slice(VALUE + 1, None)
-        seen[:, :, others] = np.where(still[:, :, None], centre[:, None, others], seen[:, :, others])
+    if not (present := batch.history_present[:, CONTEXT - 15 :]).all():
+        repeating |= _four_fold(_four_fold(present.view(np.uint8), 1), 4) < LEAST_PRESENT
+    if repeating.any():
+        still = (repeating & state["never_repeats"][:, None]) | frozen(seen, state)
+        streams, rows, channels = np.unravel_index(np.flatnonzero(still), still.shape)
+        seen[streams, rows, VALUE + 1 :, channels] = centre[streams, 0, VALUE + 1 :, channels]
 
 
 def frozen(seen: Array, state: State) -> Array:
@@ -126,16 +144,10 @@ def frozen(seen: Array, state: State) -> Array:
     return stopped
 
 
-def _between(values: Array, one: Array, other: Array) -> Array:
-    held: Array = np.minimum(np.maximum(values, np.minimum(one, other)), np.maximum(one, other))
-    return held
-
-
-def _four_fold(means: Array, span: int) -> Array:
-    """Moving averages over four times the `span`. Unlike a running sum, they forget a wild value."""
-    pairs = means[:, span:] + means[:, :-span]
+def _four_fold(sums: Array, span: int) -> Array:
+    """Moving sums over four times the `span`. Unlike a running sum, they forget a wild value."""
+    pairs = sums[:, span:] + sums[:, :-span]
     longer: Array = pairs[:, 2 * span :] + pairs[:, : -2 * span]
-    longer *= 0.25
     return longer
 
 
@@ -144,14 +156,20 @@ def _stay(offsets: Array, before: Array) -> Array:
 
     It grows for as long as a channel stays on one side, which tells a defrost from one that never ends.
     """
-    streams, rows, channels = offsets.shape
-    numbers = np.arange(1, rows + 1)[:, None]
-    growth = (1 - 1 / STAY_ROWS) ** -numbers
-    sums = np.zeros((streams, rows + 2, channels))
-    sums[:, 0] = -before
-    np.cumsum(offsets * (growth / STAY_ROWS), axis=1, out=sums[:, 2:])
-    above = np.concatenate([before[:, None] > 0, offsets > 0], axis=1)
-    last_turn = np.maximum.accumulate((above[:, 1:] != above[:, :-1]) * numbers, axis=1)
-    first = np.arange(streams)[:, None, None] * sums[0].size + np.arange(channels)
-    stays: Array = (sums[:, 2:] - sums.take(last_turn * channels + first)) / growth
-    return stays
+    growth = _growth(offsets.shape[1])
+    above = offsets > 0
+    turns = np.empty_like(above)
+    turns[:, 0], turns[:, 1:] = above[:, 0] != (before > 0), above[:, 1:] != above[:, :-1]
+    added = np.abs(offsets) * growth
+    added[:, 0] += STAY_ROWS * np.abs(before) * ~turns[:, 0]
+    sums = np.add.accumulate(added, axis=1, out=np.empty_like(added))
+    # The sums only rise, so the highest before any turn is the one before the latest.
+    earlier = np.multiply(sums - added, turns, out=added)
+    sums -= np.maximum.accumulate(earlier, axis=1, out=earlier)
+    sums *= 1 / (STAY_ROWS * growth)
+    return np.copysign(sums.astype(np.float32), offsets)
+
+
+@lru_cache(16)
+def _growth(rows: int) -> Array:
+    return (1 - 1 / STAY_ROWS) ** -np.arange(1, rows + 1)[:, None]

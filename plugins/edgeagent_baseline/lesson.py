@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeagent.api import Arrays, Batch, Flags, State
+from edgeagent.api import Arrays, Batch, Flags, State, layout
 from edgeagent_baseline.arrays import Array
 from edgeagent_baseline.features import CONTEXT, MEAN_64, SPAN, UNREST_64, WEAR
 
@@ -14,9 +14,9 @@ _LINGERS = CONTEXT * np.isin(np.arange(len(SPAN)), (MEAN_64, WEAR, UNREST_64))[:
 
 class Lesson(NamedTuple):
     normal: Flags  # (S, T, C)
-    usable: Flags  # (S, T, views, C), normal and with all that the view needs
+    usable: Flags  # (S, T, views or 1, C), normal and with all that the view needs
     alerting: Flags  # (S, T)
-    meaningful: Flags  # (S, T, views, C), normal or not
+    meaningful: Flags  # the same shape, normal or not
     adopting: Flags  # (S,)
     age: Array  # (S, C), in seconds, or in rows where there are no times
 
@@ -37,8 +37,8 @@ def prepare(batch: Batch, normal: Flags, state: State) -> Lesson:
     shape = (streams, count, len(SPAN), batch.values.shape[2])
     state["readings"] += (batch.present & normal[:, :, None]).sum(axis=1)
     if normal.all() and (state["rows"] > CONTEXT).all() and (state["calm_rows"] >= CONTEXT).all():
-        live, meaningful = np.ones(batch.values.shape, bool), np.ones(shape, bool)
-        usable = meaningful
+        live = np.ones_like(batch.present)
+        usable = meaningful = live[:, :, None]
         state["rows"] += count
     else:
         live = np.logical_or.accumulate(batch.present, axis=1) | (state["rows"] > 0)[:, None]
@@ -47,8 +47,13 @@ def prepare(batch: Batch, normal: Flags, state: State) -> Lesson:
         numbers = np.arange(count)
         last_alert = np.where(alerting & ~normal, numbers, -1 - state["calm_rows"][:, None])
         calm = numbers - np.maximum.accumulate(last_alert, axis=1)
-        meaningful = live[:, :, None] & (rows[:, :, None] > SPAN)
-        usable = meaningful & ((calm * normal)[:, :, None, None] > _LINGERS)
+        meaningful, usable = layout.empty(shape, bool), layout.empty(shape, bool)
+        np.greater(
+            layout.arranged(np.minimum(rows * live, CONTEXT + 1).astype(np.int8))[:, :, None],
+            SPAN,
+            out=meaningful,
+        )
+        np.logical_and(meaningful, (calm * normal)[:, :, None, None] > _LINGERS, out=usable)
         state.update(rows=rows[:, -1], calm_rows=calm[:, -1])
     now = batch.times[:, -1]
     elapsed = np.maximum(now - np.where(np.isinf(state["last_time"]), now, state["last_time"]), 0)

@@ -5,7 +5,7 @@ A feature's edge is as far as it usually goes. Its excess is 0 up to there, and 
 
 import numpy as np
 
-from edgeagent.api import Arrays, Batch, Flags, Kind, State
+from edgeagent.api import Arrays, Batch, Flags, Kind, State, layout
 from edgeagent_baseline import rhythm
 from edgeagent_baseline.arrays import SIDES, Array, inverse
 from edgeagent_baseline.envelope import TRUSTED_RANK, Summary
@@ -13,7 +13,10 @@ from edgeagent_baseline.features import (
     CHANGE,
     FLOOR,
     GAIN,
+    HIGHEST,
     LARGEST,
+    LARGEST_CHANGE,
+    LOWEST,
     MEAN_4,
     MEAN_16,
     NOISE,
@@ -25,6 +28,7 @@ from edgeagent_baseline.features import (
     STAY,
     UNREST_16,
     UNREST_64,
+    USUAL,
     VALUE,
     VIEWS,
     WEAR,
@@ -55,19 +59,24 @@ def start(channels: int) -> Arrays:
     return {"limits": np.zeros((6, len(VIEWS), channels), np.float32), "ranked": np.ones((), np.float32)}
 
 
+def for_rows(state: State) -> Array:
+    return layout.arranged(state["limits"][:, None])
+
+
 def excess(seen: Array, limits: Array) -> Array:
-    below, above = limits[:, None, LOW] - seen, seen - limits[:, None, HIGH]
-    below *= limits[:, None, LOW_SLOPE]
-    above *= limits[:, None, HIGH_SLOPE]
+    """`limits` have an axis for the rows, as from `for_rows`."""
+    below, above = limits[:, :, LOW] - seen, seen - limits[:, :, HIGH]
+    below *= limits[:, :, LOW_SLOPE]
+    above *= limits[:, :, HIGH_SLOPE]
     beyond: Array = np.maximum(below, above, out=above)
     return beyond
 
 
 def squared_deviations(seen: Array, limits: Array) -> Array:
     """Summed over each channel's views: (S, T, C)."""
-    deviations = seen - limits[:, None, CENTRE]
-    deviations *= limits[:, None, SCALE]
-    total: Array = np.einsum("stvc,stvc->stc", deviations, deviations)
+    deviations = seen - limits[:, :, CENTRE]
+    deviations *= limits[:, :, SCALE]
+    total: Array = np.einsum("stvc,stvc->stc", deviations, deviations, out=np.empty_like(seen[:, :, VALUE]))
     return total
 
 
@@ -102,13 +111,14 @@ def draw(summary: Summary, watched: Flags, age: Array, batch: Batch, state: Stat
     scales[:, STAY] = np.maximum(scales[:, STAY], summary.deviation[:, VALUE] / 5)
     limits = state["limits"]
     limits[:, LOW], limits[:, HIGH] = -edges[:, 0], edges[:, 1]
-    limits[:, LOW_SLOPE : HIGH_SLOPE + 1] = inverse(margins, judged[:, None])
-    limits[:, CENTRE], limits[:, SCALE] = summary.centre, inverse(scales, judged & RANKS)
+    limits[:, LOW_SLOPE : HIGH_SLOPE + 1] = inverse(margins) * judged[:, None]
+    limits[:, CENTRE], limits[:, SCALE] = summary.centre, inverse(scales) * (judged & RANKS)
     state["ranked"] = np.maximum((limits[:, SCALE] > 0).sum(axis=(1, 2)), 1)
 
     guides, plausible = state["guides"], edges[:, :, VALUE] + margins[:, :, VALUE]
-    guides[:, 0], guides[:, 1], guides[:, 2] = -plausible[:, 0], plausible[:, 1], summary.centre[:, MEAN_16]
-    guides[:, 3] = np.where(leap > 0, leap, LARGEST)
+    guides[:, LOWEST], guides[:, HIGHEST] = -plausible[:, 0], plausible[:, 1]
+    guides[:, USUAL] = summary.centre[:, MEAN_16]
+    guides[:, LARGEST_CHANGE] = np.where(leap > 0, leap, LARGEST)
     _note_restlessness(summary, steps, state)
 
 

@@ -8,11 +8,14 @@ from edgeagent_baseline.arrays import Array, inverse, weight_of
 RIDGE = 0.02
 LATECOMER_ROWS = 500  # a channel that came late takes no part before this
 ROWS_PER_WEIGHT = 4  # with fewer rows than this for each channel, the fit is mostly shrunk away
+CELLS_PER_FIT_ROW = 64
+UNFITTED_SHARE = 0.5
 
 
 def start(channels: int) -> Arrays:
     return {
         "related_rows": np.zeros(channels),
+        "unfitted_rows": np.array(0),
         "related_mean": np.zeros(channels),
         "covariance": np.zeros((channels, channels)),
         "unexplained": np.ones(channels),  # the share of its deviation that the others leave
@@ -21,25 +24,50 @@ def start(channels: int) -> Arrays:
 
 
 def predict(values: Array, state: State) -> Array:
-    mean = state["related_mean"][:, None].astype(np.float32)
-    predicted: Array = mean + (values - mean) @ state["weights"]
+    """`values` are (S, T, any, C)."""
+    mean = state["related_mean"][:, None, None].astype(np.float32)
+    predicted = effect(values - mean, state)
+    predicted += mean
     return predicted
+
+
+def effect(offsets: Array, state: State) -> Array:
+    """How far the others' offsets, (S, T, any, C), move each channel."""
+    moved = np.empty_like(offsets)
+    np.matmul(offsets.swapaxes(1, 2), state["weights"][:, None], out=moved.swapaxes(1, 2))
+    return moved
 
 
 def learn(values: Array, use: Array, widths: Array, state: State) -> None:
     """`values` and `use` are (S, T, C), and `widths` each channel's usual range, or 0 to leave it out."""
     added = use.sum(axis=1)
     weight = weight_of(added, state["related_rows"])
-    offsets = (values - state["related_mean"][:, None]) * use
+    offsets = (values - state["related_mean"][:, None].astype(np.float32)) * use
     each = weight / np.maximum(added, 1)
-    shift, scaled = offsets.sum(axis=1) * each, offsets * np.sqrt(each)[:, None]
-    covariance = state["covariance"] * _outer(np.sqrt(1 - weight)) + scaled.mT @ scaled - _outer(shift)
-    rows = state["related_rows"] + added
-    state.update(related_rows=rows, related_mean=state["related_mean"] + shift, covariance=covariance)
+    shift, scaled = offsets.sum(axis=1) * each, offsets * np.sqrt(each, dtype=np.float32)[:, None]
+    covariance, kept = state["covariance"], np.sqrt(1 - weight)
+    covariance *= kept[:, None]
+    covariance *= kept[:, :, None]
+    covariance += scaled.mT @ scaled
+    covariance -= _outer(shift)
+    state["related_rows"] += added
+    state["related_mean"] += shift
+    # A fit costs the cube of the width, so a wide stream's waits for a like share of new rows.
+    state["unfitted_rows"] += values.shape[1]
+    enough = np.minimum(
+        widths.shape[1] ** 2 // CELLS_PER_FIT_ROW, UNFITTED_SHARE * state["related_rows"].max(axis=1)
+    )
+    if (due := state["unfitted_rows"] >= enough).any():
+        chosen = slice(None) if due.all() else due
+        fitted = _fit(covariance[chosen], state["related_rows"][chosen], widths[chosen])
+        state["weights"][chosen], state["unexplained"][chosen] = fitted
+        state["unfitted_rows"][chosen] = 0
 
+
+def _fit(covariance: Array, rows: Array, widths: Array) -> tuple[Array, Array]:
     deviations = np.sqrt(np.maximum(covariance.diagonal(axis1=1, axis2=2), 0))
     settled = rows >= np.minimum(LATECOMER_ROWS, rows.max(axis=1, keepdims=True) / 2)
-    scales = inverse(deviations, settled & (widths > 0))
+    scales = inverse(deviations * (settled & (widths > 0)))
     ridge = RIDGE + ROWS_PER_WEIGHT * (scales > 0).sum(axis=1, keepdims=True) / np.maximum(rows, 1)
     # A flag that is rarely set is many deviations out when it is, so a chance correlation would loom large.
     ridge *= np.maximum(widths * scales / 4, 1) ** 2
@@ -47,8 +75,8 @@ def learn(values: Array, use: Array, widths: Array, state: State) -> None:
     # One inverse holds every channel's regression on all the others.
     precision = np.linalg.inv(covariance * _outer(scales) + itself * ridge[:, None])
     diagonal = precision.diagonal(axis1=1, axis2=2)
-    state["weights"] = (itself - precision / diagonal[:, None]) * scales[:, :, None] * deviations[:, None]
-    state["unexplained"] = np.sqrt(np.where(scales > 0, 1 / diagonal - ridge, 1).clip(0, 1))
+    weights = (itself - precision / diagonal[:, None]) * scales[:, :, None] * deviations[:, None]
+    return weights, np.sqrt(np.where(scales > 0, 1 / diagonal - ridge, 1).clip(0, 1))
 
 
 def _outer(vectors: Array) -> Array:

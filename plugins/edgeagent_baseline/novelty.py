@@ -1,0 +1,42 @@
+"""Tells the rows that have something to teach from those that only repeat what is known."""
+
+import numpy as np
+
+from edgeagent.api import Arrays, Batch, Flags, State
+from edgeagent_baseline import limits, rhythm
+from edgeagent_baseline.arrays import SIDES, Array, nothing_seen
+from edgeagent_baseline.envelope import Summary
+from edgeagent_baseline.features import MEAN_4, VALUE
+
+LONGEST_REST = 4096
+MATURE_READINGS = 4096  # until then, every reading of a channel is learned
+HOUR_SLACK = 0.6  # deviations: well inside the least margin of the rhythm view
+HOUR_SAMPLE_SECONDS = 0.75 * rhythm.HOUR
+
+
+def start(channels: int) -> Arrays:
+    return {"familiar": nothing_seen(2, channels), "familiar_until": np.array(-np.inf)}
+
+
+def find(seen: Array, strange: Flags, batch: Batch, state: State) -> Flags:
+    """`strange` marks the readings that went notably past an edge, (S, T, C)."""
+    level, familiar = seen[:, :, MEAN_4], state["familiar"][:, None]
+    unfamiliar = ((level < -familiar[:, :, 0]) | (level > familiar[:, :, 1])) & batch.present
+    novel: Flags = (strange | unfamiliar).any(axis=2) | (batch.times > state["familiar_until"][:, None])
+    return novel
+
+
+def learn(summary: Summary, batch: Batch, state: State) -> None:
+    """Draws the bounds for what no limit would show to be new."""
+    drawn, until = state["limits"][:, :, MEAN_4], np.where(state["in_episode"], -np.inf, np.inf)
+    edges = SIDES[:, None] * drawn[:, limits.LOW : limits.HIGH + 1]
+    familiar = np.where(drawn[:, None, limits.HIGH_SLOPE] > 0, np.inf, edges)
+    # Until every hour of the week stands alone, each has to be seen, and with all that it brings.
+    if batch.timed and (young := state["age"] <= rhythm.WEEKLY_AFTER_SECONDS).any():
+        of_hour = rhythm.latest_range(state) + HOUR_SLACK * summary.deviation[:, None, VALUE]
+        familiar = np.where(young[:, None], np.minimum(familiar, of_hour), familiar)
+        until = np.minimum(
+            until, np.where(young.any(axis=1), batch.times[:, -1] + HOUR_SAMPLE_SECONDS, np.inf)
+        )
+    state["familiar"] = np.where(state["readings"][:, None] < MATURE_READINGS, -np.inf, familiar)
+    state["familiar_until"] = until
