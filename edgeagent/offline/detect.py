@@ -1,6 +1,7 @@
 """Pushes files through the engine. A file that cannot be read is reported, and the others go on."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,11 +15,13 @@ from edgeagent.models.pace import Pace
 from edgeagent.offline.settings import for_files, reading_for
 from edgeagent.plan import build_engine
 from edgeagent.settings import Settings
+from edgeagent.text import counted
 from edgeagent.unused import Unused
 
 log = logging.getLogger(__name__)
 
 BATCH_CELLS = 2**22  # short files are gathered up to this many values, and scored side by side
+SAME_NOTES = 5  # further files with the same note are only counted
 
 
 class Chunk(NamedTuple):
@@ -38,6 +41,7 @@ class FileRun:
         self._incidents = Incidents(self._engine.watch_of)
         self._pace = Pace(self._engine.profile_of)
         self._refused: dict[str, str] = {}
+        self._notes: Counter[str] = Counter()
         self.rows = self.rows_scored = self.exit_status = 0
         self.alert_ids: set[str] = set()
 
@@ -62,10 +66,14 @@ class FileRun:
                     for stream, cause in self._pace.misfits(piece.rows for piece in pieces):
                         raise InputError(f"{stream}: {cause}")
                     yield pieces
-                log_notes(path, table.notes)
+                self._notes.update(table.notes)
+                log_notes(path, [note for note in table.notes if self._notes[note] <= SAME_NOTES])
             except InputError as error:
                 log.error("%s", error)
                 self.exit_status = 2
+        for note, files in self._notes.items():
+            if files > SAME_NOTES:
+                log_notes(counted(files - SAME_NOTES, "more file"), [note])
 
     def _feed(self, chunks: list[list[Piece]]) -> Iterator[Chunk]:
         outcome = self._coach.feed([piece.rows for pieces in chunks for piece in pieces])

@@ -59,3 +59,11 @@ def test_a_file_without_the_models_channels_is_refused(pump, pump_bundle):
         "detect", pump, "--model", pump_bundle, "--set", "update=false", "--ignore", "flow", status=2
     )
     assert "missing: flow" in done.stderr
+
+
+def test_a_note_that_many_files_share_is_counted(tmp_path):
+    for number in range(8):
+        (tmp_path / f"{number}.csv").write_text("level\n" + "1.5\n2.5\n" * 160)
+    notes = edgeagent("detect", *sorted(tmp_path.iterdir())).stderr
+    assert notes.count("sensors: level") == 6
+    assert "3 more files: no dates" in notes
