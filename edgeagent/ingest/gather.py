@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 # A row gathers channels for half the time between readings of the one that opened it, within these seconds.
 SHORTEST_WINDOW, FIRST_WINDOW, LONGEST_WINDOW = 0.05, 1.0, 10.0
 TRANSIT = 2.0  # seconds by which readings with one timestamp may still arrive apart
@@ -13,8 +15,7 @@ Row = tuple[
 ]  # packed, names, values, time, arrival
 
 
-@dataclass(slots=True)
-class OpenRow:
+class OpenRow(Struct, gc=False):
     window: float
     first_time: float | None
     closes: float  # on the monotonic clock
@@ -24,10 +25,12 @@ class OpenRow:
 
     @classmethod
     def opened(cls, time: float | None, arrival: float, last_read: float | None) -> "OpenRow":
-        window = FIRST_WINDOW
-        if last_read is not None:
-            window = min(max(((time or arrival) - last_read) / 2, SHORTEST_WINDOW), LONGEST_WINDOW)
-        return cls(window, time, arrival + (window if time is None else max(window, TRANSIT)), {}, time)
+        window = FIRST_WINDOW if last_read is None else ((time or arrival) - last_read) / 2
+        if not SHORTEST_WINDOW <= window <= LONGEST_WINDOW:
+            window = SHORTEST_WINDOW if window < SHORTEST_WINDOW else LONGEST_WINDOW
+        return cls(
+            window, time, arrival + (window if time is None or window > TRANSIT else TRANSIT), {}, time
+        )
 
 
 @dataclass(slots=True)

@@ -1,12 +1,13 @@
 """Takes each message to its stream, by a short cut where its topic has one, or else counts why not."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 
 from edgeagent.ingest import layout
 from edgeagent.ingest.collector import LONG_NAME, Collector, Sample
 from edgeagent.ingest.decoders.sparkplug_plan import Plan
+from edgeagent.ingest.gather import SHORTEST_WINDOW
 from edgeagent.ingest.harvest import Message
 from edgeagent.ingest.ledger import Ledger
 from edgeagent.ingest.limits import Refused
@@ -30,10 +31,10 @@ class Intake:
 
     def take_all(self, messages: Sequence[Message]) -> None:
         """The hot path: a message that fits its topic's layout goes straight to its stream."""
-        routes, streams = self.reader.routes, self.roster.streams
+        routes, streams, longest = self.reader.routes, self.roster.streams, layout.LONGEST
         for topic, payload, retained, arrival in messages:
             route = routes.get(topic)
-            if route is None or retained or len(payload) > layout.LONGEST:
+            if route is None or retained or len(payload) > longest:
                 self._take(topic, payload, retained, arrival)
                 continue
             if (known := route.layout) is None:
@@ -42,6 +43,8 @@ class Intake:
                 continue
             try:
                 record = known.parse(payload)
+                if known.bare and streams[known.target[0]].fill(known.bare, record, arrival):
+                    continue
                 values = known.values(record) if known.values else (record,)
                 time = epoch(known.time(record), route.time_rules.zone) if known.time else None
                 name, shape = known.targets[known.context(record)] if known.context else known.target
@@ -56,11 +59,11 @@ class Intake:
 
     def _take_by_plan(self, plan: Plan, payload: bytes, arrival: float) -> bool:
         stream = self.roster.streams.get(plan.stream)
-        if stream is None or (samples := plan.read(payload)) is None:
+        if stream is None or (parts := plan.read(payload)) is None:
             return False
         is_new = False
-        for time, readings in samples:
-            is_new |= stream.add(shape_of(tuple(readings)), tuple(readings.values()), time, arrival, False)
+        for shape, values, time in parts:
+            is_new |= stream.add(shape, values, time, arrival, False)
         if not is_new:
             self.ledger.ignore(REDELIVERED)
         return True
@@ -109,6 +112,7 @@ class Intake:
         wall = arrival + self.roster.shared.epoch_offset
         if len(samples) > 1:
             samples.sort(key=lambda sample: _absolute(sample.time, wall) or inf)
+            samples = _as_one(samples) or samples
         problems = [self._add(sample, wall, arrival, found.declared) for sample in samples]
         if None not in problems:
             if FULL in problems:
@@ -149,6 +153,19 @@ class Intake:
                 stream.fail(prefix + channel, flagged, arrival)
         if any(why == LONG_NAME for _, why in found.left_out):
             self.ledger.problem(topic, LONG_NAME, arrival)
+
+
+def _as_one(samples: list[Sample]) -> list[Sample]:
+    """Readings in one message that were taken a moment apart stay in one row."""
+    first, last = samples[0], samples[-1]
+    if not (first.time and last.time and 0 <= last.time - first.time <= SHORTEST_WINDOW):
+        return []
+    values = {name: value for sample in samples for name, value in sample.values.items()}
+    are_alike = all(
+        (one.stream, one.member, one.whole) == (last.stream, last.member, False) for one in samples
+    )
+    are_apart = len(values) == sum(len(sample.values) for sample in samples)
+    return [replace(last, values=values)] if are_alike and are_apart else []
 
 
 def _absolute(time: float | None, wall: float) -> float | None:

@@ -49,6 +49,7 @@ class Layout:
     context: Picker | None
     target: Target  # the latest
     targets: dict[tuple[Any, ...], Target] = field(default_factory=dict)
+    bare: str = ""  # the channel of a bare number
 
     def serve(self, context: tuple[Any, ...], target: Target) -> None:
         is_same = (target[0], target[1].names) == (self.target[0], self.target[1].names)
@@ -56,6 +57,7 @@ class Layout:
             self.targets.clear()
         if not is_same:
             self.target = target
+        self.bare = "" if self.values else target[1].names[0]
         if context:
             self.targets[context] = self.target
 
@@ -100,7 +102,7 @@ class Outline:
         needed = self.schema, pick, context, timed, joined.whole
         if known is None or (known.schema, known.values, known.context, known.timed, known.whole) != needed:
             schema, parse = _parser(self.schema)
-            time = attrgetter(self._time) if self._time else None
+            time = _getter(self._time) if self._time else None
             known = Layout(schema, parse, pick, time, timed, joined.whole, context, target)
         known.serve(tuple(self._context.values()), target)
         return known
@@ -208,6 +210,9 @@ def _type(schema: Schema) -> Any:
     return msgspec.defstruct(
         "Fields", fields, rename=keys, array_like=is_array, forbid_unknown_fields=True, gc=False
     )
+
+
+_getter = lru_cache(1000)(attrgetter)
 
 
 @lru_cache(1000)

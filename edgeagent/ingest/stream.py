@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from math import inf, nan
 from struct import pack
 from zlib import crc32
@@ -11,7 +12,7 @@ import numpy as np
 
 from edgeagent.ingest import limits
 from edgeagent.ingest.clock import IN_STEP, Clock
-from edgeagent.ingest.gather import MOST_BEHIND, Behind, OpenRow
+from edgeagent.ingest.gather import MOST_BEHIND, Behind, OpenRow, Row
 from edgeagent.ingest.health import Health
 from edgeagent.ingest.members import Members
 from edgeagent.ingest.rhythm import BEAT
@@ -21,6 +22,7 @@ from edgeagent.rows import Rows
 SELDOM = 1 / 3  # a usual channel is absent from less than this share of its stream's rows
 SLOW = 5.0  # seconds between rows
 FINGERPRINTS, FEW_FINGERPRINTS = 512, 64  # recent samples that are known again, for fast and for slow streams
+_ABSENT = repeat(nan)
 
 
 @dataclass(slots=True)
@@ -43,7 +45,7 @@ class Stream:
     name: str
     shared: Shared
     channels: tuple[str, ...] = ()
-    columns: dict[str, int] = field(default_factory=dict)
+    shape: Shape = field(default_factory=lambda: shape_of(()))  # of those channels
     clock: Clock = field(default_factory=Clock)
     health: Health = field(default_factory=Health)
     members: Members | None = None  # of a join
@@ -78,16 +80,13 @@ class Stream:
             elif pack("q", fingerprint) in known.tobytes():
                 return False
             known.append(fingerprint)
-            if len(known) > 2 * FINGERPRINTS:
+            if len(known) > FINGERPRINTS + FEW_FINGERPRINTS:
                 del known[:-FINGERPRINTS]
                 self.newest = time  # a wild one would otherwise slow every later look-up
         if self.open is None and names == self.channels:
             if time is None:
                 packed = shape.pack(*values)
-            if self.behind is None and (time is None or time >= self.clock.last):
-                self._append(packed, names, values, time, arrival)
-            else:
-                self._commit(packed, names, values, time, arrival)
+            self._commit(packed, names, values, time, arrival)
         elif whole:
             self.close()
             readings = dict(zip(names, values, strict=True))
@@ -95,6 +94,19 @@ class Stream:
             self._commit_some(readings, time, arrival)
         else:
             self._gather(names, values, time, arrival)
+        return True
+
+    def fill(self, name: str, value: float, arrival: float) -> bool:
+        """A quicker `add` for an untimed reading that only takes its place in the open row."""
+        row, health = self.open, self.health
+        if row is None or name in (readings := row.values) or arrival > row.closes:
+            return False
+        if name not in self.last_read or self.members or health.bad or health.offline_since is not None:
+            return False
+        readings[name] = value
+        row.arrival = self.last_read[name] = arrival
+        if len(readings) >= len(self.channels):
+            self._close_if_full(readings)
         return True
 
     def enrol(self, member: str, channels: tuple[str, ...]) -> Health:
@@ -105,7 +117,7 @@ class Stream:
 
     def fail(self, channel: str, flagged: bool, arrival: float) -> None:
         """Take a bad or missing reading. It says nothing of a channel that has never had a good one."""
-        if channel in self.columns or (self.open and channel in self.open.values):
+        if channel in self.shape.known or (self.open and channel in self.open.values):
             self.health.take_bad(channel, flagged, arrival)
 
     def close(self) -> None:
@@ -123,7 +135,7 @@ class Stream:
                 self.shared.late += len(behind.rows)
             else:
                 for row in behind.rows:
-                    self._append(*row)
+                    self._commit(*row, may_doubt=False)
 
     def hand_over(self) -> None:
         if self.times:
@@ -135,15 +147,15 @@ class Stream:
         self.settle()
         self.hand_over()
         if rows := self.count - self.count_at_start:
-            self.absences |= {name: rows for name in channels if name not in self.columns}
-        self.channels = channels
-        self.columns = {name: column for column, name in enumerate(channels)}
+            self.absences |= {name: rows for name in channels if name not in self.shape.known}
+        self.shape = shape_of(channels)
+        self.channels = self.shape.names
 
     def _count_absences(self, readings: dict[str, float]) -> None:
         """Only for a message that is a row by itself: values that arrive apart owe each other nothing."""
         absences, seldom = self.absences, (self.count - self.count_at_start) * SELDOM
         lacks_usual = False
-        for name in self.columns.keys() - readings.keys():
+        for name in self.shape.known.difference(readings):
             before = absences.get(name, 0)
             lacks_usual |= before < seldom
             absences[name] = before + 1
@@ -152,48 +164,64 @@ class Stream:
     def _gather(
         self, names: tuple[str, ...], values: Sequence[float], time: float | None, arrival: float
     ) -> None:
-        """Runs once per reading where each has its own topic, so it makes no call that it can avoid."""
         row, first, last_read = self.open, names[0], self.last_read
         if (
             row is None
             or arrival > row.closes
-            or (first in row.values if len(names) == 1 else not row.values.keys().isdisjoint(names))
+            or first in row.values
+            or not row.values.keys().isdisjoint(names)
             or (time is not None and row.first_time is not None and abs(time - row.first_time) > row.window)
         ):
-            self.close()
+            if row:
+                self.close()
             row = self.open = OpenRow.opened(time, arrival, last_read.get(first))
             self.shared.gathering[self] = None
         readings, row.arrival = row.values, arrival
         if len(names) == 1:
             readings[first] = values[0]
         else:
-            readings.update(zip(names, values, strict=True))
+            readings.update(zip(names, values, strict=False))
         if time is not None and (row.time is None or time > row.time):
             row.time = time
         if first in last_read or len(last_read) < limits.CHANNELS:
             last_read[first] = time or arrival
-        size, width = len(readings), len(self.channels)
-        if size >= width and (size >= limits.CHANNELS or (width and readings.keys() >= self.columns.keys())):
+        if len(readings) >= len(self.channels):
+            self._close_if_full(readings)
+
+    def _close_if_full(self, readings: dict[str, float]) -> None:
+        if (self.channels and readings.keys() >= self.shape.known) or len(readings) >= limits.CHANNELS:
             self.close()
 
     def _commit_some(self, readings: dict[str, float], time: float | None, arrival: float) -> None:
         """Commit a row that may lack some of the stream's channels, or bring new ones."""
-        names, values = tuple(readings), tuple(readings.values())
-        if names == self.channels:
-            self._commit(shape_of(names).pack(*values), names, values, time, arrival)
-        elif readings.keys() <= self.columns.keys():
-            row = array("d", [nan]) * len(self.channels)
-            for name, value in readings.items():
-                row[self.columns[name]] = value
-            self._commit(row.tobytes(), names, values, time, arrival)
+        names, values, shape = tuple(readings), tuple(readings.values()), self.shape
+        if names == shape.names:
+            self._commit(shape.pack(*values), shape.names, values, time, arrival)
+        elif shape.known.issuperset(names):
+            self._commit(shape.pack(*map(readings.get, shape.names, _ABSENT)), names, values, time, arrival)
         else:
-            new = tuple(name for name in names if name not in self.columns)
+            new = tuple(name for name in names if name not in shape.known)
             if room := limits.CHANNELS - len(self.channels):
                 self.widen(self.channels + new[:room])
             if len(new) > room:
                 self.shared.too_wide.append(self.name)
-            if kept := {name: value for name, value in readings.items() if name in self.columns}:
+            if kept := {name: value for name, value in readings.items() if name in self.shape.known}:
                 self._commit_some(kept, time, arrival)
+
+    def _doubts(self, row: Row) -> bool:
+        """Whether the row is held back, as it may be out of date."""
+        (_, names, _, time, arrival), clock = row, self.clock
+        if self.behind and (arrival > self.behind.closes or len(self.behind.rows) >= MOST_BEHIND):
+            self.settle()
+        if time is not None and clock.is_behind(time, arrival) and set(names).issubset(self.latest_names):
+            if self.behind is None:
+                self.behind = Behind(arrival + IN_STEP + 3 * self.health.rhythm.mean_gap())
+                self.shared.doubting[self] = None
+            self.behind.rows.append(row)
+            return True
+        if self.behind:
+            self.settle(were_late=time is not None and abs(time - arrival - clock.lead) < IN_STEP)
+        return False
 
     def _commit(
         self,
@@ -202,28 +230,11 @@ class Stream:
         values: Sequence[float],
         time: float | None,
         arrival: float,
+        may_doubt: bool = True,
     ) -> None:
-        clock = self.clock
-        if self.behind and (arrival > self.behind.closes or len(self.behind.rows) >= MOST_BEHIND):
-            self.settle()
-        if time is not None and clock.is_behind(time, arrival) and set(names).issubset(self.latest_names):
-            if self.behind is None:
-                self.behind = Behind(arrival + IN_STEP + 3 * self.health.rhythm.mean_gap())
-                self.shared.doubting[self] = None
-            self.behind.rows.append((packed, names, values, time, arrival))
+        is_odd = self.behind is not None or (time is not None and time < self.clock.last)
+        if is_odd and may_doubt and self._doubts((packed, names, values, time, arrival)):
             return
-        if self.behind:
-            self.settle(were_late=time is not None and abs(time - arrival - clock.lead) < IN_STEP)
-        self._append(packed, names, values, time, arrival)
-
-    def _append(
-        self,
-        packed: bytes,
-        names: tuple[str, ...],
-        values: Sequence[float],
-        time: float | None,
-        arrival: float,
-    ) -> None:
         shared = self.shared
         if not self.times:
             shared.filled.append(self)

@@ -104,6 +104,19 @@ def test_a_contradiction_counts_only_if_a_birth_may_have_been_missed(seq, values
     assert bench.values == [{"Level": value} for value in values]
 
 
+def test_two_types_that_a_missed_birth_has_swapped_are_not_misread():
+    def send(at, kind, seq, *metrics):
+        stamped = [{"timestamp": int(1000 * (EPOCH + at)), **metric} for metric in metrics]
+        bench.send(at, f"spBv1.0/g/{kind}/n", sparkplug(*stamped, at=at, seq=seq))
+
+    bench, whole, part = Bench(), {"alias": 1, "int_value": 7}, {"alias": 2, "float_value": 0.5}
+    send(0, "NBIRTH", 0, whole | {"name": "a", "datatype": 3}, part | {"name": "b", "datatype": 9})
+    for seq in range(1, 5):
+        send(10 * seq, "NDATA", seq, whole, part)
+    send(60, "NDATA", 9, part | {"alias": 1}, whole | {"alias": 2})
+    assert (bench.values, bench.ingest.unreadable()) == ([{"a": 7, "b": 0.5}] * 5, [NODE])
+
+
 def test_a_node_that_never_keeps_to_its_birth_is_still_read_after_a_restart():
     first = born(Bench())
     first.send(1, "spBv1.0/g/DDATA/n/d", sparkplug({"alias": 1, "long_value": 6}, at=1, seq=2))
@@ -156,7 +169,7 @@ def node_traffic(draw):
             metric = {"alias": alias} | ({field: draw(st.sampled_from(values))} if field else {})
             metric |= {"name": name, "datatype": datatype} if is_birth or draw(st.booleans()) else {}
             metric["timestamp"] = draw(
-                st.sampled_from([0, *(int(1000 * (EPOCH + at - ago)) for ago in (0, 2))])
+                st.sampled_from([0, *(int(1000 * (EPOCH + at - ago)) for ago in (0, 0.02, 2))])
             )
             metrics.append(metric | ({} if is_birth else draw(st.sampled_from([{}] * 20 + QUIRKS))))
         topic = f"spBv1.0/g/{'NBIRTH' if is_birth else 'NDATA'}/n"

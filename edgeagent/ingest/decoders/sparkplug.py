@@ -155,8 +155,7 @@ class Sparkplug(Decoder):
                 value = None if metric.is_null or not field else getattr(metric, field)
                 if value and (bit := births.sign_bit(datatype, field)):
                     value = births.signed(value, bit)
-                good = not metric.HasField("properties") or births.is_good(metric)
-                found.reading(stream, name, value, when, good)
+                found.reading(stream, name, value, when, births.is_good(metric))
         return named
 
 

@@ -62,9 +62,12 @@ class Node(msgspec.Struct):
     def size(self) -> int:
         return sum(1 + len(birth.names) + len(birth.types) for birth in self.births.values())
 
+    def is_next(self, seq: int) -> bool:
+        return (seq - self.seq) % 256 == 1
+
     def follow(self, seq: int) -> bool:
         """Whether this message is the next in the node's count."""
-        is_next, self.seq = (seq - self.seq) % 256 == 1, seq
+        is_next, self.seq = self.is_next(seq), seq
         self.unbroken &= is_next
         return is_next
 
@@ -85,6 +88,8 @@ def signed(value: int, bit: int) -> int:
 
 
 def is_good(metric: Any) -> bool:
+    if not metric.HasField("properties"):
+        return True
     for key, value in zip(metric.properties.keys, metric.properties.values, strict=False):
         if key == "Quality" and (field := value.WhichOneof("value")):
             return bool(getattr(value, field) == _GOOD)
