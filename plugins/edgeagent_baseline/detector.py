@@ -48,6 +48,7 @@ class Baseline(Detector):
         squares = np.minimum(limits.squared_deviations(seen, drawn), LARGEST_EVIDENCE)
         features.make_allowances(seen, drawn[:, :, limits.CENTRE], batch, state)
         excess = limits.excess(seen, drawn)
+        wear.hold(excess[:, :, features.WEAR], state)
         worst = excess.max(axis=2).clip(0, LARGEST_EVIDENCE)
         expected, tolerance = expectation.ranges(measured, excess, worst, state)
         if (flagged := flags.score(seen[:, :, features.VALUE], batch, state)) is not None:
@@ -74,6 +75,7 @@ class Baseline(Detector):
         watched = (state["readings"] >= limits.LEAST_READINGS) & (batch.kinds != Kind.SETTING)
         flags.learn(summary, watched, rows.age, batch, state)
         limits.draw(summary, watched, rows.age, batch, state)
+        wear.note(seen[:, :, features.WEAR], state)
 
         guides = state["guides"][:, None]
         tame = held(

@@ -60,8 +60,10 @@ def test_a_slow_ramp_is_caught_before_it_ends(seconds, steady_rows):
     assert first.started > steady_rows * seconds / simulated.DAY
 
 
-def test_vibration_that_creeps_up_over_ninety_days_is_caught():
-    found = after(2, episodes(simulated.creeping_vibration(1)))
+@pytest.mark.parametrize("seed", [1, 2])
+def test_vibration_that_creeps_up_over_ninety_days_is_caught_and_never_called_recovered(seed):
+    found = after(2, episodes(simulated.creeping_vibration(seed)))
+    assert {alert.reason for alert in found} == {"adopted"}
     assert 1 <= len(found) <= 3
     assert 10 < found[0].started < 70
 
