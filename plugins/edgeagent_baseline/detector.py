@@ -4,6 +4,7 @@ import numpy as np
 
 from edgeagent.api import Arrays, Batch, Detector, Evidence, Flags, Kind, State
 from edgeagent_baseline import (
+    blame,
     envelope,
     episodes,
     expectation,
@@ -50,7 +51,6 @@ class Baseline(Detector):
         excess = limits.excess(seen, drawn)
         wear.hold(excess[:, :, features.WEAR], state)
         worst = excess.max(axis=2).clip(0, LARGEST_EVIDENCE)
-        expected, tolerance = expectation.ranges(measured, excess, worst, state)
         if (flagged := flags.score(seen[:, :, features.VALUE], batch, state)) is not None:
             worst = np.maximum(worst, flagged)
 
@@ -59,6 +59,8 @@ class Baseline(Detector):
         rarity = RARITY * deviations / (deviations + HALF_RARITY)
         score = rarity + _pooled(worst)
         parts = worst + squares * (rarity / np.maximum(total, 1e-12))[:, :, None]
+        notable = blame.shift(parts, measured, excess, state)
+        expected, tolerance = expectation.ranges(measured, excess, worst, notable, state)
         novel = novelty.find(seen, worst > expectation.NOTABLE, batch, state)
         return Evidence(score, parts, expected, tolerance, {"stay": measured.stays}, novel=novel)
 

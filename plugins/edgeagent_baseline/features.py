@@ -78,6 +78,7 @@ def start(channels: int) -> Arrays:
 class Measured(NamedTuple):
     seen: Array  # the features, (S, T, views, C)
     stays: Array  # to go on from after each row
+    predicted: Array  # from the other channels, over 4 rows: (S, T, C)
     bands: Array | None  # of each row's hour, (S, T, 2, C)
 
 
@@ -105,14 +106,15 @@ def measure(batch: Batch, state: State, learning: bool) -> Measured:
 
     # Held within what is plausible, one channel's fault cannot spoil what is expected of the others.
     tame = held(seen[:, :, MEANS], guides[:, :, LOWEST, None], guides[:, :, HIGHEST, None])
-    np.subtract(seen[:, :, MEANS], relations.predict(tame, state), out=seen[:, :, RELATIONS])
+    predicted = relations.predict(tame, state)
+    np.subtract(seen[:, :, MEANS], predicted, out=seen[:, :, RELATIONS])
     mean_4, mean_16, usual = seen[:, :, MEAN_4], seen[:, :, MEAN_16], guides[:, :, USUAL]
     bands = rhythm.bands(batch.times, state) if batch.timed else None
     seen[:, :, RHYTHM] = 0 if bands is None else mean_4 - held(mean_4, -bands[:, :, 0], bands[:, :, 1])
     offsets = mean_16 - usual
     stays = _stay(offsets, state["learned_stay" if learning else "stay"])
     np.add(usual, np.copysign(np.minimum(np.abs(stays), np.abs(offsets)), offsets), out=seen[:, :, STAY])
-    return Measured(seen, stays, bands)
+    return Measured(seen, stays, predicted[:, :, 0], bands)
 
 
 def make_allowances(seen: Array, centre: Array, batch: Batch, state: State) -> None:

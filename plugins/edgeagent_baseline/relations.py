@@ -19,6 +19,7 @@ def start(channels: int) -> Arrays:
         "related_mean": np.zeros(channels),
         "covariance": np.zeros((channels, channels)),
         "unexplained": np.ones(channels),  # the share of its deviation that the others leave
+        "misfit_scale": np.zeros(channels, np.float32),  # makes residuals comparable between channels
         "weights": np.zeros((channels, channels), np.float32),
     }
 
@@ -60,11 +61,11 @@ def learn(values: Array, use: Array, widths: Array, state: State) -> None:
     if (due := state["unfitted_rows"] >= enough).any():
         chosen = slice(None) if due.all() else due
         fitted = _fit(covariance[chosen], state["related_rows"][chosen], widths[chosen])
-        state["weights"][chosen], state["unexplained"][chosen] = fitted
+        state["weights"][chosen], state["unexplained"][chosen], state["misfit_scale"][chosen] = fitted
         state["unfitted_rows"][chosen] = 0
 
 
-def _fit(covariance: Array, rows: Array, widths: Array) -> tuple[Array, Array]:
+def _fit(covariance: Array, rows: Array, widths: Array) -> tuple[Array, Array, Array]:
     deviations = np.sqrt(np.maximum(covariance.diagonal(axis1=1, axis2=2), 0))
     settled = rows >= np.minimum(LATECOMER_ROWS, rows.max(axis=1, keepdims=True) / 2)
     scales = inverse(deviations * (settled & (widths > 0)))
@@ -76,7 +77,11 @@ def _fit(covariance: Array, rows: Array, widths: Array) -> tuple[Array, Array]:
     precision = np.linalg.inv(covariance * _outer(scales) + itself * ridge[:, None])
     diagonal = precision.diagonal(axis1=1, axis2=2)
     weights = (itself - precision / diagonal[:, None]) * scales[:, :, None] * deviations[:, None]
-    return weights, np.sqrt(np.where(scales > 0, 1 / diagonal - ridge, 1).clip(0, 1))
+    return (
+        weights,
+        np.sqrt(np.where(scales > 0, 1 / diagonal - ridge, 1).clip(0, 1)),
+        scales * np.sqrt(diagonal),
+    )
 
 
 def _outer(vectors: Array) -> Array:

@@ -31,6 +31,20 @@ def test_modes_are_learned_and_load_without_flow_is_caught(seed):
     assert fault.reason is None
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_channel_that_breaks_a_relation_is_named_before_those_it_misleads(seed):
+    rng, days = np.random.default_rng(seed), simulated.clock(2.4, 15)
+    mode = np.repeat(rng.integers(0, 3, 200), rng.integers(60, 300, 200))[: len(days)]
+    mode[-900:] = 2
+    levels = np.array([[0, 0, 0], [4, 10, 2], [15, 80, 6]])[mode]
+    levels[-800:, 1] = 0
+    amps, flow, bar = (levels + rng.normal(0, [0.2, 1, 0.1], levels.shape)).T
+    fault = after(days[-800] - MINUTE, episodes(simulated.stream(days, amps=amps, flow=flow, bar=bar)))[0]
+    first = fault.first.channels[0]
+    assert first.name == "flow"
+    assert first.value < first.expected[0]
+
+
 def test_a_daytime_level_at_night_is_caught():
     days = simulated.clock(11, 300)
     warmth = 20 - 5 * np.cos(2 * np.pi * days) + np.random.default_rng(0).normal(0, 0.1, len(days))
