@@ -12,7 +12,7 @@ from benchmarks.common import markdown
 from benchmarks.load import CHANNELS, RATE, START, STREAMS, Load
 from benchmarks.subscriber import WARM_ROWS
 from edgeagent.daemon.keeper import Keeper
-from edgeagent.daemon.loop import BATCH_SECONDS
+from edgeagent.daemon.loop import batch_seconds
 from edgeagent.daemon.pipeline import Pipeline
 from edgeagent.ingest import Ingest
 from edgeagent.ingest.decoders.sparkplug_wire import Payload
@@ -77,13 +77,14 @@ def microseconds_per_reading(load: Load, settings: Settings | None = None) -> fl
     messages = load.messages(0, rows)
     per_second = len(messages) / rows * ROWS_PER_SECOND
     arrived = [(*message, False, number / per_second) for number, message in enumerate(messages)]
-    size, warm, spent = round(per_second * BATCH_SECONDS) + 7, len(messages) * WARM_ROWS // rows, 0.0
+    warm, spent = len(messages) * WARM_ROWS // rows, 0.0
     with tempfile.TemporaryDirectory() as folder:
         keeper = Keeper(Pipeline(settings), Store(Path(folder)), settings.storage, 0, START)
         for part in (arrived[:warm], arrived[warm:]):
-            spent = -time.process_time()
-            for first in range(0, len(part), size):
-                batch = part[first : first + size]
+            spent, first = -time.process_time(), 0
+            while first < len(part):
+                size = round(per_second * batch_seconds(keeper.pipeline.engine)) + 7
+                batch, first = part[first : first + size], first + size
                 keeper.step(batch, batch[-1][3], START)
             keeper.commit(part[-1][3], START)
             spent += time.process_time()

@@ -14,6 +14,7 @@ from edgeagent.daemon.leftovers import Leftovers
 from edgeagent.daemon.overload import Overload
 from edgeagent.daemon.pipeline import Pipeline
 from edgeagent.daemon.supervisor import Supervisor, set_aside_culprits
+from edgeagent.engine import Engine
 from edgeagent.errors import InputError
 from edgeagent.ingest import Message
 from edgeagent.integrations import health
@@ -33,7 +34,13 @@ from edgeagent.web.server import Web
 log = logging.getLogger(__name__)
 
 BATCH_SECONDS = 0.25  # longer is cheaper per message, and delays alerts by as much
+GROUPS_PER_DOUBLING = 16
 FAREWELL_SECONDS = 3.0
+
+
+def batch_seconds(engine: Engine) -> float:
+    """Up to twice as long where many kinds of stream are busy, since each kind is scored by itself."""
+    return BATCH_SECONDS * (1 + min(max(engine.groups_fed - 1, 0) / GROUPS_PER_DOUBLING, 1))
 
 
 class Daemon:
@@ -72,7 +79,8 @@ class Daemon:
 
     def turn(self) -> None:
         link, overload = self.link, self._overload
-        messages = self._crew.without_feedback(link.poll(BATCH_SECONDS, overload.appetite))
+        seconds = batch_seconds(self.pipeline.engine)
+        messages = self._crew.without_feedback(link.poll(seconds, overload.appetite))
         self._follow_link()
         admitted = overload.admit(messages, link.behind, link.assured, time.monotonic())
         self.pipeline.received += len(messages) - len(admitted)

@@ -30,6 +30,7 @@ class Engine:
         self.barred: dict[str, str] = {}  # detectors whose streams go straight to the fallback, and why
         self.demoted: dict[str, str] = {}  # single streams that do
         self.own: dict[str, Profile] = {}  # models that were trained here, each for one stream
+        self.groups_fed = 0  # by the last call, whose fixed cost grows with them
 
     def feed(self, runs: Sequence[Rows], keep_scores: bool = False) -> Outcome:
         outcome = Outcome()
@@ -43,6 +44,7 @@ class Engine:
         for name in numbers:
             if (stream := self.streams[name]).slot >= 0:
                 members[stream.group_key].append(stream)
+        self.groups_fed = len(members)
         if keep_scores:
             outcome.scored = [NO_ROWS] * len(runs)
         for key, streams in members.items():

@@ -28,6 +28,6 @@ def shift(parts: Array, measured: Measured, excess: Array, state: State) -> Arra
     by_relation = broken[misled] / excess[streams, rows, :, misled[2]].max(axis=1)
     lead = np.where(culprits[2] != misled[2], LEAD * by_relation, 0) * (broken[culprits] > 0)
     parts[culprits] = np.maximum(parts[culprits], lead * parts[misled])
-    notable = np.full_like(broken, NOTABLE)
+    notable: Array = np.full_like(broken, NOTABLE)
     notable[culprits] = np.where(lead > 0, np.minimum(broken[culprits] / 2, NOTABLE), NOTABLE)
     return notable
