@@ -1,7 +1,6 @@
 """The public plugin API. A plugin imports from here and from nowhere else in edgeagent."""
 
 from edgeagent.alerts.message import Alert
-from edgeagent.api import layout
 from edgeagent.api.decoder import Decoder, Findings, Packet, device_stream
 from edgeagent.api.detector import (
     Arrays,
@@ -16,6 +15,7 @@ from edgeagent.api.detector import (
     State,
 )
 from edgeagent.api.hooks import hookimpl
+from edgeagent.api.layout import allocate, arranged
 from edgeagent.api.sink import Event, Notice, Sink, SinkError
 from edgeagent.api.training import (
     Exported,
@@ -54,9 +54,10 @@ __all__ = [
     "State",
     "Trainer",
     "Training",
+    "allocate",
+    "arranged",
     "device_stream",
     "hookimpl",
-    "layout",
     "require_device",
     "require_torch",
     "torch_installed",

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 
-def empty(shape: tuple[int, ...], dtype: DTypeLike, context: int = 0) -> NDArray[Any]:
-    """`context` of its rows are history, which has no say in the order."""
+def allocate(shape: tuple[int, ...], dtype: DTypeLike, context: int = 0) -> NDArray[Any]:
+    """An empty array in that order. `context` of its rows are history, which has no say in the order."""
     order, back = _order(len(shape), shape[1] - context > shape[0] * shape[-1])
     return np.empty([shape[axis] for axis in order], dtype).transpose(back)
 
 
 def arranged(array: NDArray[Any]) -> NDArray[Any]:
+    """The array in that order: itself, or a copy."""
     order, back = _order(array.ndim, array.shape[1] > array.shape[0] * array.shape[-1])
     return np.ascontiguousarray(array.transpose(order)).transpose(back)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeagent.api import Arrays, Batch, State, layout
+from edgeagent.api import Arrays, Batch, State, allocate, arranged
 from edgeagent_baseline import relations, rhythm
 from edgeagent_baseline.arrays import Array, held
 
@@ -86,11 +86,11 @@ def measure(batch: Batch, state: State, learning: bool) -> Measured:
     streams, rows, channels = batch.values.shape
     history = batch.history - state["origin"][:, None]
     history = history.clip(-LARGEST, LARGEST, out=history).astype(np.float32)
-    guides = layout.arranged(state["guides"][:, None])
-    seen = layout.empty((streams, rows, len(VIEWS), channels), np.float32)
+    guides = arranged(state["guides"][:, None])
+    seen = allocate((streams, rows, len(VIEWS), channels), np.float32)
 
     # Values and the sizes of their changes are averaged side by side.
-    both = layout.empty((streams, CONTEXT - 1 + rows, 2, channels), np.float32, CONTEXT - 1)
+    both = allocate((streams, CONTEXT - 1 + rows, 2, channels), np.float32, CONTEXT - 1)
     both[:, :, 0] = history[:, 1:]
     sizes = np.subtract(history[:, 1:], history[:, :-1], out=both[:, :, 1])
     seen[:, :, VALUE], seen[:, :, CHANGE] = history[:, -rows:], sizes[:, -rows:]

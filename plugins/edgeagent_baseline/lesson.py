@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeagent.api import Arrays, Batch, Flags, State, layout
+from edgeagent.api import Arrays, Batch, Flags, State, allocate, arranged
 from edgeagent_baseline.arrays import Array
 from edgeagent_baseline.features import CONTEXT, MEAN_64, SPAN, UNREST_64, WEAR
 
@@ -47,9 +47,9 @@ def prepare(batch: Batch, normal: Flags, state: State) -> Lesson:
         numbers = np.arange(count)
         last_alert = np.where(alerting & ~normal, numbers, -1 - state["calm_rows"][:, None])
         calm = numbers - np.maximum.accumulate(last_alert, axis=1)
-        meaningful, usable = layout.empty(shape, bool), layout.empty(shape, bool)
+        meaningful, usable = allocate(shape, bool), allocate(shape, bool)
         np.greater(
-            layout.arranged(np.minimum(rows * live, CONTEXT + 1).astype(np.int8))[:, :, None],
+            arranged(np.minimum(rows * live, CONTEXT + 1).astype(np.int8))[:, :, None],
             SPAN,
             out=meaningful,
         )

@@ -5,7 +5,7 @@ A feature's edge is as far as it usually goes. Its excess is 0 up to there, and 
 
 import numpy as np
 
-from edgeagent.api import Arrays, Batch, Flags, Kind, State, layout
+from edgeagent.api import Arrays, Batch, Flags, Kind, State, arranged
 from edgeagent_baseline import rhythm
 from edgeagent_baseline.arrays import SIDES, Array, inverse
 from edgeagent_baseline.envelope import TRUSTED_RANK, Summary
@@ -60,7 +60,7 @@ def start(channels: int) -> Arrays:
 
 
 def for_rows(state: State) -> Array:
-    return layout.arranged(state["limits"][:, None])
+    return arranged(state["limits"][:, None])
 
 
 def excess(seen: Array, limits: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgeagent.api import Arrays, State, layout
+from edgeagent.api import Arrays, State, arranged
 from edgeagent_baseline.arrays import Array, nothing_seen
 
 HOUR = 3600
@@ -26,7 +26,7 @@ def start(channels: int) -> Arrays:
 
 def bands(times: Array, state: State) -> Array:
     """The band of each row's hour: (S, T, 2, C)."""
-    return layout.arranged(_of_hours(_hour(times), state))
+    return arranged(_of_hours(_hour(times), state))
 
 
 def latest_range(state: State) -> Array:
