@@ -1,4 +1,4 @@
-"""`contextda` between machines: SMD, cold start, SMAP and MSL, the boilers and SKAB. Also what it costs."""
+"""`contextda` between machines: SMD, cold start, SMAP and MSL, and the boilers. Also what it costs."""
 
 import time
 from collections import Counter
@@ -13,9 +13,7 @@ import torch
 
 from benchmarks.common import (
     SEEDS,
-    SKAB_TRAINING_ROWS,
     load_npz,
-    load_skab,
     make_bundle,
     markdown,
     parser,
@@ -39,6 +37,7 @@ PAPER = {
     "profile": 0,
     "synthetic": False,
     "rehearse": False,
+    "habits": False,
     "steps": 500,
     "rate": 0.002,
 }
@@ -50,9 +49,6 @@ ABLATIONS = {
     "no-reconstruction": {"reconstruction": 0},
     "no-alignment": {"alignment": 0},
     "no-discrimination": {"discrimination": 0},
-    "fixed-window": FIXED,
-    "no-synthetic": {"synthetic": False},
-    "product": {"score": "product"},
 }
 SETTINGS = ABLATIONS | {
     "default": {},
@@ -61,22 +57,21 @@ SETTINGS = ABLATIONS | {
     "RDC": PAPER | FIXED | {"align": "means", "discrimination": 0},
     "RDC-VRADA": PAPER | FIXED | {"align": "means"},
     "no-source": FIXED | ALONE | {"synthetic": False, "rehearse": False},
-    "no-rehearsal": {"rehearse": False},
+    "no-habits": {"habits": False},
 }
 RIVALS = ("baseline", "tta", "mtce")
 UNSEEDED = ("baseline", *TRIVIAL)
-COMPARED = ["default", "no-source", "AE-LSTM"]
+COMPARED = ["default", "AE-LSTM"]
 SUITES = {
     "smd": [*COMPARED, "paper", "RDC", "RDC-VRADA", *TRIVIAL],
-    "cold": ["default", "no-source", "no-rehearsal", *RIVALS, *TRIVIAL],
-    "boiler": [*COMPARED, "paper", *TRIVIAL],
+    "cold": ["default", "no-source", "no-habits", *RIVALS, *TRIVIAL],
+    "boiler": [*COMPARED, *TRIVIAL],
     "ablations": list(ABLATIONS),
     "smap-to-msl": [*COMPARED, *TRIVIAL],
     "msl-to-smap": [*COMPARED, *TRIVIAL],
-    "skab": ["default", "no-source", *TRIVIAL],
 }
 COLD_ROWS = 500
-SOURCES = 3  # of SMAP, MSL or SKAB's inlet-valve runs: the first by name
+SOURCES = 3  # series of SMAP or MSL: the first by name
 LEAD_IN = 128  # training rows that fill a bundle's windows before the first measured row
 HEADER = ["Setting", "AUROC", "AP", "AUROC / AP, adopt=false", "event F1 / far", "Windows chosen"]
 
@@ -105,12 +100,6 @@ def transfers(data, suite):
     if suite == "boiler":
         pairs = permutations(folder("boiler"), 2)
         return [Transfer([source.test], *whole(target)) for source, target in pairs]
-    if suite == "skab":
-        runs = load_skab(data)
-        sources = {run.rows.stream: run for run in runs if run.rows.stream.startswith("valve1")}
-        sources = dict(list(sources.items())[:SOURCES])
-        targets = [run for run in runs if run.rows.stream not in sources]
-        return [Transfer(list(sources.values()), run, SKAB_TRAINING_ROWS) for run in targets]
     if "-to-" in suite:
         sources, targets = map(folder, suite.split("-to-"))
         return [Transfer([own.test for own in sources[:SOURCES]], *whole(target)) for target in targets]

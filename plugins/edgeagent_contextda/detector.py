@@ -4,12 +4,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from edgeagent.api import Arrays, Batch, Detector, Evidence, Floats, Model, State, Trainer
+from edgeagent.api import Arrays, Batch, Detector, Evidence, Flags, Floats, Model, State, Trainer
+from edgeagent_contextda.habits import LEARNED, Habits
 from edgeagent_contextda.options import ContexTDAOptions
-from edgeagent_contextda.scores import combine, fault_probability
+from edgeagent_contextda.scores import by_history, combine, fault_probability
 from edgeagent_contextda.views import LEAD, Frame
-
-MARGINS = (1.5, 3.0)  # from 6,400 training rows on, and up to 400
 
 
 def follow(first: NDArray[np.intp], successors: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -33,6 +32,7 @@ class ContexTDA(Detector):
     options_type = ContexTDAOptions
     trained = True
     needs_source = True
+    from_alerts = LEARNED
 
     options: ContexTDAOptions
     model: Model
@@ -43,11 +43,15 @@ class ContexTDA(Detector):
         # The relative error is logarithmic. Squared, a gross fault again lies far enough above the
         # threshold for its alert to be held and escalated.
         self.power = 2 if options.relative else 1
+        history = int(model.arrays["history"])
         if options.relative:
             # The highest scores of a short history say little; those of a long one are high already.
-            self.margin = float(np.clip(1 + 40 / np.sqrt(model.arrays["history"]), *MARGINS))
+            # A rehearsed model has part of that room in its allowance.
+            self.margin = by_history(history, short=2 if options.rehearse else 3, long=1.5)
         self.lengths = np.array(options.lengths)
         self.frame = Frame(model.arrays["drifts"], model.arrays["scales"])
+        usual = model.arrays.get("usual")
+        self.habits = None if usual is None else Habits(self.frame, usual, history)
 
     @classmethod
     def trainer(cls, options: ContexTDAOptions) -> Trainer:
@@ -56,7 +60,8 @@ class ContexTDA(Detector):
         return ContexTDATrainer(options)
 
     def start(self, channels: int) -> Arrays:
-        return {"choice": np.array(len(self.lengths) - 1)}
+        learned = self.habits.start(channels) if self.habits else {}
+        return learned | {"choice": np.array(len(self.lengths) - 1)}
 
     def score(self, batch: Batch, state: State) -> Evidence:
         streams, rows, channels = batch.values.shape
@@ -74,6 +79,8 @@ class ContexTDA(Detector):
         [odds] = self.model.run("classifier", code=code)
 
         errors, odds = errors.reshape(streams, rows, -1, channels), odds.reshape(streams, rows, -1)
+        if self.habits:
+            errors = self.habits.excuse(errors, state)
         error = errors.mean(axis=(2, 3))
         # Each channel is explained by the view in which it strays most.
         estimates = origins[:, -rows:] + rebuilt.reshape(errors.shape) * self.frame.scales
@@ -88,6 +95,10 @@ class ContexTDA(Detector):
                 "fault": fault_probability(odds),
             },
         )
+
+    def learn(self, batch: Batch, normal: Flags, state: State) -> None:
+        if self.habits and batch.adopt:
+            self.habits.learn(batch, normal, state)
 
     def _successors(self, codes: Floats, times: Floats) -> NDArray[np.intp]:
         choices = len(self.lengths)

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from edgeagent_contextda.options import ContexTDAOptions
+from edgeagent_contextda.views import KNEES
 
-KNEES = (8.0, 4.0)  # of levels and changes: smaller errors count by their square, larger by their logarithm
 SOFT_LIMIT = 4.0
 SUMMARIES = 3
 

@@ -24,6 +24,7 @@ class ContexTDAOptions(Options, frozen=True, kw_only=True):
     hidden: Annotated[int, Meta(ge=2, le=512)] = 24
     profile: Annotated[int, Meta(ge=0, le=512)] = 16  # size of the code's channel-blind part; 0 for none
     share: bool = True  # machines with the same channels use one encoder and decoder
+    habits: bool = True  # while serving, learn each channel's lasting error in normal rows, and excuse it
 
     synthetic: bool = True  # plant faults in copies of every machine's rows
     rehearse: bool = True  # show each source as if it had as little history as the target

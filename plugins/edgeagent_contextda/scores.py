@@ -19,3 +19,8 @@ def combine(error: Floats, odds: Floats, options: ContexTDAOptions) -> Floats:
         surprise: Floats = np.logaddexp(0, odds.mean(axis=-1))
         return error + surprise
     return error
+
+
+def by_history(rows: int, short: float, long: float) -> float:
+    """`short` for up to 400 training rows, `long` from 6,400 on."""
+    return float(np.interp(rows**-0.5, (1 / 80, 1 / 20), (long, short)))

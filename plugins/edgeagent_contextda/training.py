@@ -12,12 +12,11 @@ from edgeagent_contextda.losses import Machine, judge_pairs
 from edgeagent_contextda.networks import Networks, code_size, view_count
 from edgeagent_contextda.options import ContexTDAOptions
 from edgeagent_contextda.sampler import Policy, Sampler
-from edgeagent_contextda.scores import combine
+from edgeagent_contextda.scores import by_history, combine
 from edgeagent_contextda.views import Frame
 
 PAIRS = 64
 SUMMARY_WINDOWS = 4000  # of each source, for what the bundle remembers of it
-SERVED_ARRAYS = ("drifts", "scales", "allowance", "history")
 
 
 def _served(networks: Networks, policy: Policy) -> nn.ModuleDict:
@@ -57,15 +56,17 @@ class ContexTDATrainer:
         sampler = Sampler(Policy(options).to(device), options)
 
         self._train(networks, sampler, sources, target, job)
-        allowance = self._stand_in_for(sources, sampler)
+        allowance = self._stand_in_for(sources, sampler) * by_history(len(rows), short=4, long=1)
         served = _served(networks, sampler.policy).state_dict()
         weights = {name: array.cpu().numpy() for name, array in served.items()}
-        measured = (frame.drifts, frame.scales, np.array(allowance), np.array(len(rows)))
-        return weights | dict(zip(SERVED_ARRAYS, measured, strict=True))
+        weights |= {"drifts": frame.drifts, "scales": frame.scales}
+        if options.habits:
+            weights["usual"] = frame.sizes(frame.views(rows)[0]).mean(axis=0)
+        return weights | {"allowance": np.array(allowance), "history": np.array(len(rows))}
 
     @torch.no_grad()
     def _stand_in_for(self, sources: Sequence[Machine], sampler: Sampler) -> float:
-        """Give the policy the sources' commonest length and mean normal code. Returns the allowance.
+        """Give the policy the sources' commonest length and mean normal code. Returns a unit of allowance.
 
         That is the sources' mean score when healthy and rehearsing the target's short history. Added to
         the target's scores, it keeps a few calm held-back rows from setting a threshold that the next
@@ -133,4 +134,5 @@ class ContexTDATrainer:
             "classifier": Graph(served["classifier"], code, ["odds"]),
             "policy": Graph(served["policy"], code, ["values"]),
         }
-        return Exported(graphs, {name: weights[name] for name in SERVED_ARRAYS})
+        measured = sorted(weights.keys() - served.state_dict())
+        return Exported(graphs, {name: weights[name] for name in measured})

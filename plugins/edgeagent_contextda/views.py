@@ -22,6 +22,7 @@ LEAST_JITTER = 0.05
 SETTLED_TRAVEL = 40.0  # a random walk's is about 5, whatever its length
 LEAST_TRUST = 0.08
 RAW_LIMIT = 10.0
+KNEES = (8.0, 4.0)  # of levels and changes: smaller errors count by their square, larger by their logarithm
 
 
 def recent_mean(rows: Floats) -> Floats:
@@ -76,3 +77,11 @@ class Frame:
         drift = recent.clip(-DRIFT_LIMIT, DRIFT_LIMIT) @ self.drifts.T @ self.drifts
         origins = np.stack([drift, recent], axis=-2, dtype=np.float32)
         return (values - origins) / self.scales, origins
+
+    def sizes(self, views: Floats) -> Floats:
+        """The errors of a decoder that rebuilt nothing."""
+        if len(self.scales) == 1:
+            return views * views
+        knees = np.square(KNEES, dtype=np.float32)[:, None]
+        sizes: Floats = knees * np.log1p(views * views / knees)
+        return sizes

@@ -73,7 +73,7 @@ def test_served_windows_and_errors_match_pytorch_row_by_row(restless):
     graphs = ContexTDATrainer(options).export(weights, 3).graphs
     encoder, decoder, policy = (graphs[name].module for name in ("encoder", "decoder", "policy"))
     rows = with_fault(calm(200), 120, 150, size=0.05)
-    served = detect(rows, model=bundle).scored[0].details
+    served = detect(rows, model=bundle, adopt=False).scored[0].details
     views, _ = Frame(weights["drifts"], weights["scales"]).views(
         (rows.values - scaling["centre"]) / scaling["scale"]
     )
@@ -96,6 +96,45 @@ def test_the_policy_carries_on_across_batches(restless):
     windows = np.concatenate([piece.details["window"] for piece in pieces])
     np.testing.assert_array_equal(windows, whole.details["window"])
     np.testing.assert_allclose(np.concatenate([piece.score for piece in pieces]), whole.score, rtol=1e-4)
+
+
+def offset(rows, spans):
+    """Adds to the first channel, in each span, too little for an alert."""
+    for start, stop in spans:
+        rows.values[start:stop, 0] += 0.4
+    return rows
+
+
+def errors_of(rows, bundle, **settings):
+    return detect(rows, model=bundle, **settings).scored[0].details["error"]
+
+
+def test_a_lasting_harmless_offset_becomes_a_habit_unless_adoption_is_off(bundle):
+    rows = offset(calm(3000), [(100, None)])
+    learning, frozen = (errors_of(rows, bundle, adopt=adopt) for adopt in (True, False))
+    assert learning[-500:].mean() < 0.75 * learning[120:200].mean()
+    assert frozen[-500:].mean() > 0.9 * frozen[120:200].mean()
+
+
+def test_a_habit_ends_soon_after_its_channel_has_come_back(bundle):
+    errors = errors_of(offset(calm(4600), [(100, 3000), (4500, None)]), bundle)
+    assert errors[4520:].mean() > 0.8 * errors[120:200].mean()
+
+
+def test_a_habit_leaves_the_other_channels_watched(bundle):
+    rows = with_fault(offset(calm(2000), [(100, None)]), 1800, 1850, channel=2, size=0.1)
+    assert {alert.channels[0].name for alert in detect(rows, model=bundle).alerts} == {"vibration"}
+
+
+def test_a_fault_that_keeps_growing_outruns_its_habit(bundle):
+    rows = calm(4000)
+    rows.values[:, 2] += np.linspace(0, 0.15, 4000)
+    assert detect(rows, model=bundle).alerts[0].channels[0].name == "vibration"
+
+
+def test_an_alerts_rows_make_no_habit(bundle):
+    after_fault = errors_of(with_fault(calm(600), 130, 380, channel=2, size=1.0), bundle)
+    np.testing.assert_allclose(after_fault[450:].mean(), errors_of(calm(600), bundle)[450:].mean(), rtol=0.05)
 
 
 def standardised(values):

@@ -62,10 +62,13 @@ def test_sources_may_be_several_and_have_other_channels(tmp_path):
     assert story(outcome)[-1] == ("anomaly", "recovered")
 
 
-@pytest.mark.parametrize(("rows", "margin"), [(300, 3), (2000, 2), (10_000, 1.5)])
-def test_a_shorter_history_gets_a_wider_margin(rows, margin):
-    bundle = export(train("contextda", [new_pump(rows)], QUICK, sources=[labelled_pump()]))
-    assert serve(bundle, {}, "cpu").margin == margin
+@pytest.mark.parametrize(
+    ("rows", "rehearse", "margin"), [(300, True, 2), (300, False, 3), (2000, False, 2), (10_000, True, 1.5)]
+)
+def test_a_shorter_history_gets_a_wider_margin(rows, rehearse, margin):
+    options = QUICK | {"rehearse": rehearse}
+    bundle = export(train("contextda", [new_pump(rows)], options, sources=[labelled_pump()]))
+    assert serve(bundle, {}, "cpu").margin == pytest.approx(margin)
 
 
 def with_faults_at(rows, count=600):
