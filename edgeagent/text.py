@@ -1,6 +1,7 @@
 """Text for people. Names that come from devices and files stay plain text, wherever they are written."""
 
 import re
+from fnmatch import fnmatchcase
 
 SPAN = r"(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) *"
 SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
@@ -17,9 +18,10 @@ def seconds_in(span: str) -> float | None:
     return sum(float(number) * SECONDS[unit[0]] for number, unit in re.findall(SPAN, text))
 
 
-def without_remedy(failure: str) -> str:
-    """One of `Outcome.failed`, for callers that stop there, so that nothing takes over."""
-    return failure.rpartition("; ")[0]
+def fits(name: str, pattern: str) -> bool:
+    """In any case and with shell wildcards. A name such as "Flow [l/min]" also fits as it is written."""
+    name, pattern = name.casefold(), pattern.casefold()
+    return name == pattern or fnmatchcase(name, pattern)
 
 
 def printable(text: str) -> str:

@@ -12,7 +12,6 @@ from edgeagent.models.training import train
 from edgeagent.plan import profile_of
 from edgeagent.rows import Rows
 from edgeagent.settings import StreamSettings
-from edgeagent.text import without_remedy
 
 MOST_ROWS = 20_000
 EXAM_SHARE = 0.15
@@ -45,7 +44,7 @@ def own_profile(settings: StreamSettings, bundle: Archive, device: str) -> Profi
 def _alerts(profile: Profile, rows: Rows) -> bool:
     outcome = Engine("exam", lambda _: profile).feed([rows])
     for cause in outcome.failed.values():
-        raise InputError(without_remedy(cause))
+        raise InputError(cause)
     return any(alert.kind == "anomaly" for alert in outcome.alerts)
 
 

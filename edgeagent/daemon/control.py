@@ -39,9 +39,13 @@ def ask(folder: Path, command: str, seconds: float = 120, /, **arguments: Any) -
         except PermissionError:
             raise InputError(f"{folder} belongs to another user; run this as that user, or as root") from None
         link.sendall(msgspec.json.encode([command, arguments]) + b"\n")
-        with link.makefile("rb") as replies:
-            if not (reply := replies.read()):
-                raise ConnectionError("the agent stopped before it answered")
+        try:
+            with link.makefile("rb") as replies:
+                reply = replies.read()
+        except TimeoutError:
+            raise TimeoutError(f"the agent on {folder} gave no answer in {seconds:g} s; restart it") from None
+        if not reply:
+            raise ConnectionError("the agent stopped before it answered")
     answer, problem = msgspec.json.decode(reply)
     if problem:
         raise InputError(problem)

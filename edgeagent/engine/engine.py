@@ -186,7 +186,8 @@ class Engine:
         fallback = self._fallback_for(stream.name) if self._fallback_for else stream.profile
         replaced = type(fallback.detector) is not type(stream.profile.detector)
         remedy = f"{fallback.name} took over" if replaced else "the stream learns again"
-        stream.problem = outcome.failed[stream.name] = f"{stream.profile.name} failed with {cause}; {remedy}"
+        failure = outcome.failed[stream.name] = f"{stream.profile.name} failed with {cause}"
+        stream.problem = f"{failure}; {remedy}"
         outcome.causes["detector failed"] += 1
         outcome.changed.add(stream.name)
         stream.profile, stream.watch.detector, stream.watch.bundle = fallback, fallback.name, fallback.bundle

@@ -21,7 +21,6 @@ from edgeagent.models.training import train, trainable
 from edgeagent.plan import build_engine, profile_of
 from edgeagent.registry import detector_named
 from edgeagent.settings import Settings, suggestion
-from edgeagent.text import without_remedy
 
 TIME_RESOLUTION = 1e-6  # of an alert's start
 
@@ -117,7 +116,7 @@ def _feed(engine: Engine, cases: Sequence[Case], device: str) -> Iterator[Attemp
             firing[alert.stream].append(alert)
     for case, scored in zip(cases, outcome.scored, strict=True):
         if case.name in outcome.failed:
-            yield case, DetectorFailed(without_remedy(outcome.failed[case.name]))
+            yield case, DetectorFailed(outcome.failed[case.name])
         elif cause := outcome.refused.get(case.name) or off_pace.get(case.name):
             yield case, InputError(cause)
         elif np.isnan(scored.score).all():

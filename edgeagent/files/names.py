@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable
-from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from edgeagent.errors import InputError
 from edgeagent.files.source import quoted
 from edgeagent.ingest.names import words as split_words
 from edgeagent.settings import suggestion
+from edgeagent.text import fits
 
 
 def _keys(text: str) -> tuple[str, ...]:
@@ -68,18 +68,11 @@ def qualities(names: Collection[str]) -> dict[str, str]:
 
 
 def matching(patterns: Iterable[str], names: Collection[str]) -> set[str]:
-    """A name such as "Flow [l/min]" also matches as it is written."""
-    folded = [pattern.strip().casefold() for pattern in patterns]
-    return {
-        name for name in names for it in folded if name.casefold() == it or fnmatchcase(name.casefold(), it)
-    }
+    return {name for pattern in patterns for name in names if fits(name, pattern.strip())}
 
 
 def no_match(option: str, pattern: str, names: Collection[str]) -> str:
-    spelled = {name.lower(): name for name in list(names)[:1000]}
-    advice = suggestion(pattern, list(spelled))
-    advice = re.sub(r'(?<=^did you mean ").*(?="\?$)', lambda close: spelled[close[0]], advice)
-    return f"{option} {quoted(pattern)} matches nothing; {advice[:300]}"
+    return f"{option} {quoted(pattern)} matches nothing; {suggestion(pattern, names)}"
 
 
 def one_named(option: str, given: str | None, names: Collection[str]) -> str | None:

@@ -1,6 +1,5 @@
 """The user's settings for reading a stream: channels to keep, where the time is, and what to join."""
 
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -9,6 +8,7 @@ from paho.mqtt.client import topic_matches_sub
 from edgeagent.errors import InputError
 from edgeagent.ingest import limits, names
 from edgeagent.settings import Settings, StreamSettings
+from edgeagent.text import fits
 
 
 class Rules:
@@ -50,7 +50,7 @@ class Rules:
 
 
 def _matches(name: str, patterns: list[str]) -> bool:
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+    return any(fits(name, pattern) for pattern in patterns)
 
 
 class RuleBook:

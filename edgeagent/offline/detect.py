@@ -78,8 +78,8 @@ class FileRun:
     def _feed(self, chunks: list[list[Piece]]) -> Iterator[Chunk]:
         outcome = self._coach.feed([piece.rows for pieces in chunks for piece in pieces])
         self._refused |= outcome.refused
-        for stream, cause in outcome.failed.items():
-            log.error("%s: %s", stream, cause)
+        for stream in outcome.failed:
+            log.error("%s: %s", stream, self._engine.streams[stream].problem)
             self.exit_status = self.exit_status or 1
         self.rows += sum(len(scored.score) for scored in outcome.scored)
         self.rows_scored += outcome.rows_scored

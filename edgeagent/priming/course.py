@@ -21,7 +21,6 @@ from edgeagent.settings import Storage
 from edgeagent.store.history import Journal
 from edgeagent.store.retention import DAY
 from edgeagent.store.store import SAVE_SNAPSHOT, Store
-from edgeagent.text import without_remedy
 
 STREAMS_AT_ONCE = 100
 ROWS_AT_ONCE = 4096  # of each
@@ -50,7 +49,7 @@ class Course:
         while runs := [rows for reader in readers if (rows := next(reader, None))]:
             trouble = dict(self._pace.misfits(runs))
             outcome = self._engine.feed(runs, keep_scores=True)
-            trouble |= {stream: without_remedy(cause) for stream, cause in outcome.failed.items()}
+            trouble |= outcome.failed
             for stream, cause in (trouble | outcome.refused).items():
                 raise InputError(f"{stream}: {cause}; nothing was learned")
             for rows, scored in zip(runs, outcome.scored, strict=True):

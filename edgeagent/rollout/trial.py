@@ -17,7 +17,6 @@ from edgeagent.engine.stream import Stream
 from edgeagent.rows import Rows
 from edgeagent.store.feedback import learnable
 from edgeagent.store.store import SAVE_SNAPSHOT, Store
-from edgeagent.text import without_remedy
 
 SETTLING_ROWS = 200  # beyond a model's warm-up, for its running state to settle
 STREAMS_AT_ONCE, ROWS_AT_ONCE = 50, 16
@@ -140,7 +139,7 @@ class Trial:
 
     def _note(self, failed: dict[str, str]) -> None:
         for name, cause in failed.items():
-            self.failure = f"{name}: {without_remedy(cause)}"
+            self.failure = f"{name}: {cause}"
 
     def _drop(self, name: str) -> None:
         self.engine.forget(name, 0)

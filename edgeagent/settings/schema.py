@@ -2,7 +2,6 @@
 
 import socket
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 from paho.mqtt.client import topic_matches_sub
 
 from edgeagent.settings.checks import convert
+from edgeagent.text import fits
 
 
 class Section(Struct, frozen=True, kw_only=True):
@@ -27,9 +27,8 @@ class Limits(Section, frozen=True):
 
 def limit_of(channel: str, limits: Mapping[str, Limits]) -> Limits | None:
     """The last that names the channel, in any case or with shell wildcards."""
-    name = channel.casefold()
     for key, limit in reversed(list(limits.items())):
-        if name == (key := key.casefold()) or fnmatchcase(name, key):
+        if fits(channel, key):
             return limit
     return None
 

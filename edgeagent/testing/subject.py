@@ -15,7 +15,6 @@ from edgeagent.models.served import serve
 from edgeagent.models.training import train
 from edgeagent.registry import detectors, options_of
 from edgeagent.rows import Rows
-from edgeagent.text import without_remedy
 
 CHANNELS = ("flow", "current", "vibration", "temperature")
 START = 1_767_225_600.0
@@ -84,7 +83,7 @@ class Subject:
 def feed(engine: Engine, runs: Sequence[Rows]) -> Outcome:
     outcome = engine.feed(runs, keep_scores=True)
     for cause in outcome.failed.values():
-        raise AssertionError(without_remedy(cause))
+        raise AssertionError(cause)
     return outcome
 
 

@@ -43,16 +43,19 @@ def learn(values: Array, use: Array, widths: Array, state: State) -> None:
     """`values` and `use` are (S, T, C), and `widths` each channel's usual range, or 0 to leave it out."""
     added = use.sum(axis=1)
     weight = weight_of(added, state["related_rows"])
-    offsets = (values - state["related_mean"][:, None].astype(np.float32)) * use
-    each = weight / np.maximum(added, 1)
-    shift, scaled = offsets.sum(axis=1) * each, offsets * np.sqrt(each, dtype=np.float32)[:, None]
-    covariance, kept = state["covariance"], np.sqrt(1 - weight)
-    covariance *= kept[:, None]
-    covariance *= kept[:, :, None]
-    covariance += scaled.mT @ scaled
-    covariance -= _outer(shift)
+    each = 1 / np.maximum(added, 1)
+    mean = (values * use).sum(axis=1, dtype=np.float64) * each
+    shift = mean - state["related_mean"]
+    # The block's scatter, and its distance from the old mean as one more row: a sum that stays positive.
+    scatter = (values - mean[:, None].astype(np.float32)) * use
+    scatter *= np.sqrt(weight * each, dtype=np.float32)[:, None]
+    apart = (shift * np.sqrt(weight * (1 - weight))).astype(np.float32)
+    scatter = np.concatenate([scatter, apart[:, None]], axis=1)
+    covariance = state["covariance"]
+    covariance *= _outer(np.sqrt(1 - weight))
+    covariance += scatter.mT @ scatter
     state["related_rows"] += added
-    state["related_mean"] += shift
+    state["related_mean"] += weight * shift
     # A fit costs the cube of the width, so a wide stream's waits for a like share of new rows.
     state["unfitted_rows"] += values.shape[1]
     enough = np.minimum(
