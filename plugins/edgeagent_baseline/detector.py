@@ -17,7 +17,7 @@ from edgeagent_baseline import (
     rhythm,
     wear,
 )
-from edgeagent_baseline.arrays import Array, held
+from edgeagent_baseline.arrays import Array
 
 POOLED_CHANNELS = 40
 RARITY = 0.5  # the most that rarity adds to a score, so that it ranks rows but never alerts by itself
@@ -50,7 +50,7 @@ class Baseline(Detector):
         features.make_allowances(seen, drawn[:, :, limits.CENTRE], batch, state)
         excess = limits.excess(seen, drawn)
         wear.hold(excess[:, :, features.WEAR], state)
-        worst = excess.max(axis=2).clip(0, LARGEST_EVIDENCE)
+        worst = by_views = excess.max(axis=2).clip(0, LARGEST_EVIDENCE)
         if (flagged := flags.score(seen[:, :, features.VALUE], batch, state)) is not None:
             worst = np.maximum(worst, flagged)
 
@@ -60,7 +60,7 @@ class Baseline(Detector):
         score = rarity + _pooled(worst)
         parts = worst + squares * (rarity / np.maximum(total, 1e-12))[:, :, None]
         notable = blame.shift(parts, measured, excess, state)
-        expected, tolerance = expectation.ranges(measured, excess, worst, notable, state)
+        expected, tolerance = expectation.ranges(measured, excess, by_views, notable, state)
         novel = novelty.find(seen, worst > expectation.NOTABLE, batch, state)
         return Evidence(score, parts, expected, tolerance, {"stay": measured.stays}, novel=novel)
 
@@ -79,10 +79,7 @@ class Baseline(Detector):
         limits.draw(summary, watched, rows.age, batch, state)
         wear.note(seen[:, :, features.WEAR], state)
 
-        guides = state["guides"][:, None]
-        tame = held(
-            seen[:, :, features.MEAN_4], guides[:, :, features.LOWEST], guides[:, :, features.HIGHEST]
-        )
+        tame = features.tamed(seen[:, :, features.MEAN_4], state)
         # A switch that only gives the odd pulse marks an event, and is no state that others could follow.
         pulses = (batch.kinds == Kind.SWITCH) & (summary.deviation[:, features.MEAN_16] < PULSE_DEVIATION)
         widths = np.where(pulses, 0, summary.reach[:, :, features.VALUE].sum(axis=1))

@@ -1,6 +1,5 @@
 """The views that are taken of every channel at every row."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -121,8 +120,7 @@ def make_allowances(seen: Array, centre: Array, batch: Batch, state: State) -> N
     """Take out of the features what is rare but no sign of a present fault."""
     # Channels follow each other into a new mode with a lag, which the rows learned in that mode do not show.
     if state["mode_shift"].any():
-        low, high = state["guides"][:, None, LOWEST], state["guides"][:, None, HIGHEST]
-        moving = held(seen[:, :, MEAN_64], low, high) - held(seen[:, :, MEAN_4], low, high)
+        moving = tamed(seen[:, :, MEAN_64], state) - tamed(seen[:, :, MEAN_4], state)
         slack = np.abs(moving) + np.abs(relations.effect(moving[:, :, None], state)[:, :, 0])
         slack = np.minimum(slack, state["mode_shift"][:, None])[:, :, None]
         seen[:, :, RELATIONS] -= held(seen[:, :, RELATIONS], -slack, slack)
@@ -138,6 +136,11 @@ def make_allowances(seen: Array, centre: Array, batch: Batch, state: State) -> N
         still = (repeating & state["never_repeats"][:, None]) | frozen(seen, state)
         streams, rows, channels = np.unravel_index(np.flatnonzero(still), still.shape)
         seen[streams, rows, VALUE + 1 :, channels] = centre[streams, 0, VALUE + 1 :, channels]
+
+
+def tamed(levels: Array, state: State) -> Array:
+    """(S, T, C) levels, held within what is plausible."""
+    return held(levels, state["guides"][:, None, LOWEST], state["guides"][:, None, HIGHEST])
 
 
 def frozen(seen: Array, state: State) -> Array:
@@ -158,7 +161,7 @@ def _stay(offsets: Array, before: Array) -> Array:
 
     It grows for as long as a channel stays on one side, which tells a defrost from one that never ends.
     """
-    growth = _growth(offsets.shape[1])
+    growth = (1 - 1 / STAY_ROWS) ** -np.arange(1, offsets.shape[1] + 1)[:, None]
     above = offsets > 0
     turns = np.empty_like(above)
     turns[:, 0], turns[:, 1:] = above[:, 0] != (before > 0), above[:, 1:] != above[:, :-1]
@@ -170,8 +173,3 @@ def _stay(offsets: Array, before: Array) -> Array:
     sums -= np.maximum.accumulate(earlier, axis=1, out=earlier)
     sums *= 1 / (STAY_ROWS * growth)
     return np.copysign(sums.astype(np.float32), offsets)
-
-
-@lru_cache(16)
-def _growth(rows: int) -> Array:
-    return (1 - 1 / STAY_ROWS) ** -np.arange(1, rows + 1)[:, None]

@@ -16,7 +16,7 @@ class Lesson(NamedTuple):
     normal: Flags  # (S, T, C)
     usable: Flags  # (S, T, views or 1, C), normal and with all that the view needs
     alerting: Flags  # (S, T)
-    meaningful: Flags  # the same shape, normal or not
+    meaningful: Flags  # like `usable`, normal or not
     adopting: Flags  # (S,)
     age: Array  # (S, C), in seconds, or in rows where there are no times
 
@@ -47,13 +47,9 @@ def prepare(batch: Batch, normal: Flags, state: State) -> Lesson:
         numbers = np.arange(count)
         last_alert = np.where(alerting & ~normal, numbers, -1 - state["calm_rows"][:, None])
         calm = numbers - np.maximum.accumulate(last_alert, axis=1)
-        meaningful, usable = allocate(shape, bool), allocate(shape, bool)
-        np.greater(
-            arranged(np.minimum(rows * live, CONTEXT + 1).astype(np.int8))[:, :, None],
-            SPAN,
-            out=meaningful,
-        )
-        np.logical_and(meaningful, (calm * normal)[:, :, None, None] > _LINGERS, out=usable)
+        meaningful = np.greater(arranged(rows * live)[:, :, None], SPAN, out=allocate(shape, bool))
+        usable = meaningful.copy("K")
+        usable &= (calm * normal)[:, :, None, None] > _LINGERS
         state.update(rows=rows[:, -1], calm_rows=calm[:, -1])
     now = batch.times[:, -1]
     elapsed = np.maximum(now - np.where(np.isinf(state["last_time"]), now, state["last_time"]), 0)

@@ -82,10 +82,7 @@ def squared_deviations(seen: Array, limits: Array) -> Array:
 
 def draw(summary: Summary, watched: Flags, age: Array, batch: Batch, state: State) -> None:
     # Until a channel has moved often enough to show its resolution, all of its range may be one step.
-    width = summary.reach[:, :, VALUE].sum(axis=1)
     steps = np.where(batch.steps > 0, batch.steps, np.maximum(state["peaks"][:, -1, :, VALUE].sum(axis=1), 0))
-    # A counter that rises by 9 to 11 at a time still counts in ones.
-    steps = np.where(batch.kinds == Kind.COUNTER, np.minimum(steps, width), steps)
     measured = watched & (steps > 0) & (batch.kinds != Kind.SWITCH)
     judged = measured[:, None] & (summary.rows >= LEAST_READINGS)
     judged[:, RHYTHM] &= batch.timed & (age > rhythm.LEAST_SECONDS)

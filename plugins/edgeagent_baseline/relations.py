@@ -8,8 +8,8 @@ from edgeagent_baseline.arrays import Array, inverse, weight_of
 RIDGE = 0.02
 LATECOMER_ROWS = 500  # a channel that came late takes no part before this
 ROWS_PER_WEIGHT = 4  # with fewer rows than this for each channel, the fit is mostly shrunk away
-CELLS_PER_FIT_ROW = 64
-UNFITTED_SHARE = 0.5
+WEIGHTS_PER_ROW = 64  # that a fit may renew for each row since the last
+UNFITTED_SHARE = 0.5  # of its rows, at most, have come since the last fit
 
 
 def start(channels: int) -> Arrays:
@@ -56,12 +56,10 @@ def learn(values: Array, use: Array, widths: Array, state: State) -> None:
     covariance += scatter.mT @ scatter
     state["related_rows"] += added
     state["related_mean"] += weight * shift
-    # A fit costs the cube of the width, so a wide stream's waits for a like share of new rows.
+    # A fit costs the cube of the width, so a wide stream waits for more rows between two.
     state["unfitted_rows"] += values.shape[1]
-    enough = np.minimum(
-        widths.shape[1] ** 2 // CELLS_PER_FIT_ROW, UNFITTED_SHARE * state["related_rows"].max(axis=1)
-    )
-    if (due := state["unfitted_rows"] >= enough).any():
+    enough = UNFITTED_SHARE * state["related_rows"].max(axis=1)
+    if (due := state["unfitted_rows"] >= np.minimum(enough, widths.shape[1] ** 2 // WEIGHTS_PER_ROW)).any():
         chosen = slice(None) if due.all() else due
         fitted = _fit(covariance[chosen], state["related_rows"][chosen], widths[chosen])
         state["weights"][chosen], state["unexplained"][chosen], state["misfit_scale"][chosen] = fitted
@@ -80,11 +78,8 @@ def _fit(covariance: Array, rows: Array, widths: Array) -> tuple[Array, Array, A
     precision = np.linalg.inv(covariance * _outer(scales) + itself * ridge[:, None])
     diagonal = precision.diagonal(axis1=1, axis2=2)
     weights = (itself - precision / diagonal[:, None]) * scales[:, :, None] * deviations[:, None]
-    return (
-        weights,
-        np.sqrt(np.where(scales > 0, 1 / diagonal - ridge, 1).clip(0, 1)),
-        scales * np.sqrt(diagonal),
-    )
+    unexplained = np.sqrt(np.where(scales > 0, 1 / diagonal - ridge, 1).clip(0, 1))
+    return weights, unexplained, scales * np.sqrt(diagonal)
 
 
 def _outer(vectors: Array) -> Array:
