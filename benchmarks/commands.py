@@ -22,16 +22,27 @@ began = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
 print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
-FILES = {
-    "A million rows by 8 channels": (1, 1_000_000, 8),
-    "200 files of 1,000 rows by 8": (200, 1000, 8),
-    "20,000 rows by 500 channels": (1, 20_000, 500),
+
+
+def eventful(rows: int, channels: int, seed: int) -> np.ndarray:
+    """Drift and heavy-tailed noise, which leave `baseline` few lessons to skip."""
+    random = np.random.default_rng(seed)
+    drift = random.normal(0, 0.01, (rows, channels)).cumsum(axis=0)
+    return (readings(rows, channels, seed) + drift + 0.2 * random.standard_t(3, (rows, channels))).round(4)
+
+
+FILES = {  # how many, their rows and channels, the seconds between rows, and the values
+    "A million rows by 8 channels, a minute apart": (1, 1_000_000, 8, 60, readings),
+    "The same, a second apart": (1, 1_000_000, 8, 1, readings),
+    "The same, with drift and spikes": (1, 1_000_000, 8, 1, eventful),
+    "200 files of 1,000 rows by 8": (200, 1000, 8, 60, readings),
+    "20,000 rows by 500 channels": (1, 20_000, 500, 60, readings),
 }
 
 
-def write(path: Path, values: np.ndarray, **columns: np.ndarray) -> Path:
+def write(path: Path, values: np.ndarray, step: int = 60, **columns: np.ndarray) -> Path:
     table = pd.DataFrame(values).add_prefix("sensor_").assign(**columns)
-    table.insert(0, "time", pd.to_datetime(START + 60 * np.arange(len(table)), unit="s"))
+    table.insert(0, "time", pd.to_datetime(START + step * np.arange(len(table)), unit="s"))
     table.to_csv(path, index=False)
     return path
 
@@ -60,10 +71,11 @@ def river_rows_per_second(paths: list[Path]) -> float:
 
 def detect() -> None:
     lines = []
-    for name, (files, rows, channels) in FILES.items():
+    for name, (files, rows, channels, step, values) in FILES.items():
         with tempfile.TemporaryDirectory() as folder:
             paths = [
-                write(Path(folder, f"{seed}.csv"), readings(rows, channels, seed)) for seed in range(files)
+                write(Path(folder, f"{seed}.csv"), values(rows, channels, seed), step)
+                for seed in range(files)
             ]
             seconds, megabytes = timed("detect", "--detector", "baseline", *paths)
             ours, river = files * rows / seconds, river_rows_per_second(paths)
