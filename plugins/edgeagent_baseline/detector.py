@@ -61,8 +61,8 @@ class Baseline(Detector):
         parts = worst + squares * (rarity / np.maximum(total, 1e-12))[:, :, None]
         notable = blame.shift(parts, measured, excess, state)
         expected, tolerance = expectation.ranges(measured, excess, by_views, notable, state)
-        novel = novelty.find(seen, worst > expectation.NOTABLE, batch, state)
-        return Evidence(score, parts, expected, tolerance, {"stay": measured.stays}, novel=novel)
+        novel, carry = novelty.find(seen, worst > expectation.NOTABLE, batch, state)
+        return Evidence(score, parts, expected, tolerance, carry | {"stay": measured.stays}, novel=novel)
 
     def learn(self, batch: Batch, normal: Flags, state: State) -> None:
         _set_origins(batch, state)

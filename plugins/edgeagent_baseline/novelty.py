@@ -11,19 +11,23 @@ from edgeagent_baseline.features import MEAN_4, VALUE
 LONGEST_REST = 4096
 MATURE_READINGS = 4096  # until then, every reading of a channel is learned
 HOUR_SLACK = 0.6  # deviations: well inside the least margin of the rhythm view
-HOUR_SAMPLE_SECONDS = 0.75 * rhythm.HOUR
 
 
 def start(channels: int) -> Arrays:
     return {"familiar": nothing_seen(2, channels), "familiar_until": np.array(-np.inf)}
 
 
-def find(seen: Array, strange: Flags, batch: Batch, state: State) -> Flags:
-    """`strange` marks the readings that went notably past an edge, (S, T, C)."""
+def find(seen: Array, strange: Flags, batch: Batch, state: State) -> tuple[Flags, Arrays]:
+    """The novel rows, and what to carry. `strange` marks readings notably past an edge, (S, T, C)."""
     level, familiar = seen[:, :, MEAN_4], state["familiar"][:, None]
     unfamiliar = ((level < -familiar[:, :, 0]) | (level > familiar[:, :, 1])) & batch.present
-    novel: Flags = (strange | unfamiliar).any(axis=2) | (batch.times > state["familiar_until"][:, None])
-    return novel
+    novel = np.asarray((strange | unfamiliar).any(axis=2))
+    until = state["familiar_until"][:, None]
+    if not (late := batch.times > until).any():
+        return novel, {}
+    # One row is enough to call for a lesson.
+    lates = late.cumsum(axis=1)
+    return novel | (late & (lates == 1)), {"familiar_until": np.where(lates > 0, np.inf, until)}
 
 
 def learn(summary: Summary, batch: Batch, state: State) -> None:
@@ -35,8 +39,7 @@ def learn(summary: Summary, batch: Batch, state: State) -> None:
     if batch.timed and (young := state["age"] <= rhythm.WEEKLY_AFTER_SECONDS).any():
         of_hour = rhythm.latest_range(state) + HOUR_SLACK * summary.deviation[:, None, VALUE]
         familiar = np.where(young[:, None], np.minimum(familiar, of_hour), familiar)
-        until = np.minimum(
-            until, np.where(young.any(axis=1), batch.times[:, -1] + HOUR_SAMPLE_SECONDS, np.inf)
-        )
+        within_next_hour = (batch.times[:, -1] // rhythm.HOUR + 1.5) * rhythm.HOUR
+        until = np.minimum(until, np.where(young.any(axis=1), within_next_hour, np.inf))
     state["familiar"] = np.where(state["readings"][:, None] < MATURE_READINGS, -np.inf, familiar)
     state["familiar_until"] = until
