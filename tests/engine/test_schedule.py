@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,7 +11,6 @@ from edgeagent.engine import Engine, Profile
 from edgeagent.plan import build_engine
 from edgeagent.rows import Rows
 from edgeagent.settings import Limits, Settings
-from edgeagent_baseline.detector import Baseline
 from tests.simulation import cut, detect
 
 DAY = 24 * 3600
@@ -88,14 +86,16 @@ def test_a_fault_in_a_rest_scores_alike_live_and_from_a_file():
     ]
 
 
-@pytest.mark.parametrize("story", ["drift", "short daily event"])
-def test_resting_brings_no_alert_of_its_own(story, monkeypatch):
+def test_a_resting_baseline_follows_drift():
+    rows = machine(60_000, 1.0)
+    rows.values[:, 0] += 3 * np.sin(np.arange(60_000) / 900) + np.arange(60_000) / 5000
+    assert detect(rows).alerts == []
+
+
+def test_a_resting_baseline_learns_the_hour_of_a_brief_daily_event():
+    """Its start-up makes such bursts ordinary, so that only their hour is left to be learned."""
     rows = machine(5 * DAY // 4, 4.0)
-    if story == "drift":
-        rows.values[:, 0] += 3 * np.sin(np.arange(len(rows.times)) / 900)
-    else:
-        rows.values[:4000, 2] += 3 * np.sin(np.arange(4000) / 50)  # so only its hour can be unusual
-        rows.values[np.abs(rows.times % DAY - 40_000) < 100, 2] += 2.5
-    resting = len(detect(rows).alerts)
-    monkeypatch.setattr(Baseline, "longest_rest", 0)
-    assert resting == len(detect(rows).alerts)
+    number, daily = np.arange(len(rows.times)), np.abs((rows.times - rows.times[0]) % DAY - 40_000) < 50
+    rows.values[:, 2] += 3 * (daily | ((number < 6000) & (number % 200 < 25)))
+    score, has_rhythm = detect(rows).scored[0].score, number > 3 * DAY // 4
+    assert score[daily & has_rhythm].max() < score[daily & ~has_rhythm].max() + 0.08
