@@ -30,6 +30,8 @@ def main(turns: int = TURNS) -> None:
             cpu = own.cpu_seconds()
             lost = own.send(messages, load)
             costs[name].append(1e6 * (own.cpu_seconds() - cpu) / (len(messages) - lost))
+        with page.expect_response(lambda response: "seconds=86400" in response.url):
+            page.get_by_role("button", name="Day", exact=True).click()
         closed = median(costs["closed"])
         lines = [
             [
@@ -41,7 +43,7 @@ def main(turns: int = TURNS) -> None:
             for name, all_ in costs.items()
         ]
         print(markdown(["Page", "µs per message, median", "Range", "Rise"], lines))
-        print(f"\nRSS: {unvisited:.0f} MB before the first visit, {own.megabytes():.0f} MB at the end.")
+        print(f"\nRSS: {unvisited:.0f} MB before the first visit, {own.megabytes():.0f} MB with history shown.")
     _crowd()
 
 
