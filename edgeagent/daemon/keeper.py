@@ -6,7 +6,6 @@ from math import inf
 from sqlite3 import Connection
 
 from edgeagent.alerts.message import Alert
-from edgeagent.daemon import heap
 from edgeagent.daemon.pipeline import Pipeline, Step
 from edgeagent.daemon.recovery import clear_forgotten, hand_over, recover
 from edgeagent.engine import snapshot
@@ -122,7 +121,6 @@ class Keeper:
         self._told.save([*self.pipeline.engine.streams, *self._open_alerts()] if ending else None)
         if saving_ingest:
             self._ingest_saved, self._streams_then = now, len(self.pipeline.engine.streams)
-            heap.trim()
         if self._sweep is not None:
             self.changed.difference_update(names)
             self._sweep = None if ending else self._sweep[: -len(names)]

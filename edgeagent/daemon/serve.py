@@ -1,13 +1,14 @@
 """The daemon as a process: its signals, its log and its exit."""
 
+import ctypes
 import logging
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from math import inf
 from threading import Event
 
-from edgeagent.daemon import heap
 from edgeagent.daemon.logs import fit_for_service
 from edgeagent.daemon.loop import Daemon
 from edgeagent.errors import InputError
@@ -15,10 +16,13 @@ from edgeagent.settings import Settings
 
 log = logging.getLogger(__name__)
 
+M_ARENA_MAX = -8  # from glibc's malloc.h
+
 
 def serve(load: Callable[[], Settings]) -> None:
     """Run until SIGTERM or SIGINT. SIGHUP loads the settings again."""
-    heap.share_between_threads()
+    with suppress(AttributeError):  # glibc would give each of the page's threads a heap, which never shrinks
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     stop, reload = Event(), Event()
     for number, event in ((signal.SIGTERM, stop), (signal.SIGINT, stop), (signal.SIGHUP, reload)):
         signal.signal(number, lambda *_, event=event: event.set())

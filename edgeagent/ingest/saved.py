@@ -1,6 +1,7 @@
 """What ingest keeps across a restart."""
 
 import logging
+import zlib
 from math import inf
 
 import msgspec
@@ -9,11 +10,12 @@ from edgeagent.api import Decoder
 from edgeagent.ingest.health import Health
 from edgeagent.ingest.members import Members
 from edgeagent.ingest.roster import Roster
-from edgeagent.ingest.stream import FINGERPRINTS
+from edgeagent.ingest.stream import FINGERPRINTS, Stream
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2  # a list of compressed parts; version 1 was one plain part
+STREAMS_AT_ONCE = 200  # so that saving needs little memory
 
 
 class SavedStream(msgspec.Struct, array_like=True):
@@ -33,19 +35,6 @@ class Saved(msgspec.Struct):
 
 
 def save(roster: Roster, decoders: list[Decoder]) -> bytes:
-    streams = [
-        SavedStream(
-            name,
-            roster.on_trial.get(name),
-            stream.channels,
-            stream.health,
-            stream.members,
-            stream.count,
-            stream.beats,
-            stream.fingerprints[-FINGERPRINTS:].tobytes(),
-        )
-        for name, stream in roster.streams.items()
-    ]
     states = {}
     for decoder in decoders:
         try:
@@ -53,19 +42,47 @@ def save(roster: Roster, decoders: list[Decoder]) -> bytes:
                 states[decoder.name] = state
         except Exception as error:
             log.warning("the %s decoder cannot save its state: %r", decoder.name, error)
-    return msgspec.msgpack.encode((VERSION, Saved(streams, states)))
+    streams, parts = list(roster.streams.values()), [_part([], states)]
+    for first in range(0, len(streams), STREAMS_AT_ONCE):
+        parts.append(_part([_entry(roster, one) for one in streams[first : first + STREAMS_AT_ONCE]], {}))
+    return msgspec.msgpack.encode((VERSION, parts))
+
+
+def _entry(roster: Roster, stream: Stream) -> SavedStream:
+    return SavedStream(
+        stream.name,
+        roster.on_trial.get(stream.name),
+        stream.channels,
+        stream.health,
+        stream.members,
+        stream.count,
+        stream.beats,
+        stream.fingerprints[-FINGERPRINTS:].tobytes(),
+    )
+
+
+def _part(streams: list[SavedStream], decoders: dict[str, bytes]) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(Saved(streams, decoders)), 1)
 
 
 def restore(saved: bytes, roster: Roster, decoders: list[Decoder]) -> None:
     """State that cannot be read is left behind: all of it is learned again from traffic."""
     try:
         version, content = msgspec.msgpack.decode(saved, type=tuple[int, msgspec.Raw])
-        if version != VERSION:
+        if version > VERSION:
             raise ValueError(f"it has version {version}, and this edgeagent reads {VERSION}")
-        state = msgspec.msgpack.decode(content, type=Saved)
-    except ValueError as error:
+        parts = (
+            [content]
+            if version == 1
+            else map(zlib.decompress, msgspec.msgpack.decode(content, type=list[bytes]))
+        )
+        for part in parts:
+            _restore_part(msgspec.msgpack.decode(part, type=Saved), roster, decoders)
+    except (ValueError, zlib.error) as error:
         log.warning("saved rhythms and aliases are not used: %s", error)
-        return
+
+
+def _restore_part(state: Saved, roster: Roster, decoders: list[Decoder]) -> None:
     for entry in state.streams:
         stream = roster.enter(entry.name, entry.announced)
         stream.widen(entry.channels)
