@@ -14,6 +14,7 @@ from edgeagent_baseline.features import (
     UNREST_16,
     UNREST_64,
     VALUE,
+    WEAR,
     Measured,
 )
 from edgeagent_baseline.limits import CENTRE, HIGH, HIGH_SLOPE, LOW, LOW_SLOPE
@@ -65,8 +66,8 @@ def _by_view(seen: Array, limits: Array, excess: Array) -> tuple[Array, Array]:
     lows, highs = _bounds(limits, excess)
     # Single readings scatter around an average, so its own narrow band is not what was expected of them.
     scatter = SCATTER_CHANGES * limits[:, CENTRE, UNREST_64, None]
-    lows[:, RELATION_16:CHANGE] -= scatter
-    highs[:, RELATION_16:CHANGE] += scatter
+    lows[:, RELATION_16:WEAR] -= scatter
+    highs[:, RELATION_16:WEAR] += scatter
     lows[:, UNREST_16:] = -highs[:, UNREST_16:]
     base = np.zeros_like(seen)
     base[:, RELATIONS] = seen[:, MEANS] - seen[:, RELATIONS]

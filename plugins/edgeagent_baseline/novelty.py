@@ -9,6 +9,7 @@ from edgeagent_baseline.envelope import Summary
 from edgeagent_baseline.features import MEAN_4, VALUE
 
 LONGEST_REST = 4096
+LONGEST_REST_SECONDS = 3 * rhythm.DAY  # or a slow stream would miss its seasons
 MATURE_READINGS = 4096  # until then, every reading of a channel is learned
 HOUR_SLACK = 0.6  # deviations: well inside the least margin of the rhythm view
 
@@ -32,14 +33,15 @@ def find(seen: Array, strange: Flags, batch: Batch, state: State) -> tuple[Flags
 
 def learn(summary: Summary, batch: Batch, state: State) -> None:
     """Draws the bounds for what no limit would show to be new."""
-    drawn, until = state["limits"][:, :, MEAN_4], np.where(state["in_episode"], -np.inf, np.inf)
+    drawn, now = state["limits"][:, :, MEAN_4], batch.times[:, -1]
+    until = np.where(state["in_episode"], -np.inf, now + LONGEST_REST_SECONDS)
     edges = SIDES[:, None] * drawn[:, limits.LOW : limits.HIGH + 1]
     familiar = np.where(drawn[:, None, limits.HIGH_SLOPE] > 0, np.inf, edges)
     # Until every hour of the week stands alone, each has to be seen, and with all that it brings.
     if batch.timed and (young := state["age"] <= rhythm.WEEKLY_AFTER_SECONDS).any():
         of_hour = rhythm.latest_range(state) + HOUR_SLACK * summary.deviation[:, None, VALUE]
         familiar = np.where(young[:, None], np.minimum(familiar, of_hour), familiar)
-        within_next_hour = (batch.times[:, -1] // rhythm.HOUR + 1.5) * rhythm.HOUR
+        within_next_hour = (now // rhythm.HOUR + 1.5) * rhythm.HOUR
         until = np.minimum(until, np.where(young.any(axis=1), within_next_hour, np.inf))
     state["familiar"] = np.where(state["readings"][:, None] < MATURE_READINGS, -np.inf, familiar)
     state["familiar_until"] = until
