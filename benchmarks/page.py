@@ -43,7 +43,9 @@ def main(turns: int = TURNS) -> None:
             for name, all_ in costs.items()
         ]
         print(markdown(["Page", "µs per message, median", "Range", "Rise"], lines))
-        print(f"\nRSS: {unvisited:.0f} MB before the first visit, {own.megabytes():.0f} MB with history shown.")
+        print(
+            f"\nRSS: {unvisited:.0f} MB before the first visit, {own.megabytes():.0f} MB with history shown."
+        )
     _crowd()
 
 
