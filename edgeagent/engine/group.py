@@ -4,7 +4,7 @@ Rows go through in rounds. No round crosses a stream's next lesson, and whatever
 changes only there. That is why scores do not depend on how rows are batched.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from edgeagent.engine.scorer import DetectorError, Scorer, Verdict
 from edgeagent.engine.stream import Stream
 
 ROUND_CELLS = 2**17  # values per round: bounds a detector's working memory
+LESSON_CELLS = 2**16
 
 Saved = dict[str, Arrays]
 
@@ -148,8 +149,8 @@ class Group:
         seen = self._intake.history.bank["rows"][due]
         intervals = self._profile.interval(seen)
         causes: dict[int, str] = {}
-        for interval in set(intervals.tolist()):
-            slots, rows = due[intervals == interval], seen[intervals == interval]
+        for interval, part in _classes(intervals, LESSON_CELLS // self._width):
+            slots, rows = due[part], seen[part]
             for slot, channel in self._intake.settle(slots, interval):
                 self._scorer.state.reset_channel(slot, channel)
                 self._scorer.calibration.reset_channel(slot, channel)
@@ -161,3 +162,11 @@ class Group:
                 causes |= error.causes
         if causes:
             raise DetectorError(causes)
+
+
+def _classes(intervals: Ints, most_rows: int) -> Iterator[tuple[int, Ints]]:
+    """Streams that can have their lesson together."""
+    for interval in set(intervals.tolist()):
+        alike, size = np.flatnonzero(intervals == interval), max(most_rows // interval, 1)
+        for first in range(0, len(alike), size):
+            yield interval, alike[first : first + size]
