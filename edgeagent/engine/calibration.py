@@ -67,11 +67,15 @@ def pooled(streams: list[Arrays], margin: float | None) -> Arrays:
 def follow_adoption(state: State, adopting: Flags, margin: float, rows: int) -> None:
     """Lift the threshold over an adopted change, and let it sink back as the scores do.
 
-    A frozen model has no other way to accept a new normal.
+    A frozen model has no other way to accept a new normal. Once sunk, the threshold rises again only by
+    its margin, and only with rows that stayed under it, or the next fault would lift it too.
     """
-    needed = margin * state["peak"]
-    state["adopted"] = np.where(adopting, np.maximum(state["adopted"], needed), state["adopted"])
+    needed, in_force = margin * state["peak"], np.maximum(state["threshold"], state["raised"])
+    state["adopted"] = np.where(
+        adopting, np.maximum(state["adopted"], needed), np.minimum(state["adopted"], margin * in_force)
+    )
+    followed = np.where(adopting | (state["peak"] <= in_force), needed, state["raised"])
     relaxed = state["raised"] * 0.5 ** (rows / RELAX_HALF_LIFE_ROWS)
-    state["raised"] = np.maximum(relaxed, np.minimum(state["adopted"], needed))
+    state["raised"] = np.maximum(relaxed, np.minimum(state["adopted"], followed))
     state["adopted"] *= adopting | (state["raised"] > state["threshold"])
     state["peak"] = np.zeros_like(needed)
