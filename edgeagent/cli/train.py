@@ -70,7 +70,7 @@ def train(
     settings, folder = load_settings(config), options.folder(config, name, state_dir)
     # With a source, --label names the source's column; the new machine need not have one.
     own = (
-        replace(reading, label=None, ignore=(*reading.ignore, reading.label))
+        replace(reading, label=None, ignore=(*reading.ignore, reading.label), optional=(reading.label,))
         if sources and reading.label
         else reading
     )

@@ -144,7 +144,7 @@ class Layout:
                 sensors.append(column)
             elif column.sample or not name.startswith("column_"):
                 self.leave_out(name, why)
-        self.remarks += names.unmatched(self._options.ignore, self._options.include, self.columns)
+        self.remarks += names.unmatched(self._options, self.columns)
         self.require(sensors)
         return sensors
 

@@ -40,7 +40,7 @@ class Long(Reader):
         columns = [Column(printable(part["tag"][0] or "") or "unnamed", part["value"]) for part in parts]
         tags = dict.fromkeys(column.name for column in columns)
         ignored, included = matching(options.ignore, tags), matching(options.include, tags)
-        layout.remarks += unmatched(options.ignore, options.include, [*tags, *layout.columns])
+        layout.remarks += unmatched(options, [*tags, *layout.columns])
         kept = []
         for column, part in zip(columns, parts, strict=True):
             if why := layout.why_left_out(column, ignored, included):

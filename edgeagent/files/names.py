@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from edgeagent.errors import InputError
+from edgeagent.files.options import ReadOptions
 from edgeagent.files.source import quoted
 from edgeagent.ingest.names import words as split_words
 from edgeagent.settings import suggestion
@@ -81,6 +82,7 @@ def one_named(option: str, given: str | None, names: Collection[str]) -> str | N
     return given and (given if given in found else min(found))
 
 
-def unmatched(ignore: Iterable[str], include: Iterable[str], names: Collection[str]) -> list[str]:
+def unmatched(options: ReadOptions, names: Collection[str]) -> list[str]:
+    ignore, include = [it for it in options.ignore if it not in options.optional], options.include
     given = [("--ignore", pattern) for pattern in ignore] + [("--include", pattern) for pattern in include]
     return [no_match(option, pattern, names) for option, pattern in given if not matching([pattern], names)]

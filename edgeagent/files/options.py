@@ -17,6 +17,7 @@ class ReadOptions:
     ignore: tuple[str, ...] = ()  # columns, or the tags of a long table; shell wildcards allowed
     include: tuple[str, ...] = ()  # only these, even if they look like a label or an index
     label: str | None = None
+    optional: tuple[str, ...] = ()  # those of `ignore` that the user did not ask for, and a file may lack
     time_column: str | None = None
     time_format: str | None = None
     timezone: str | None = None

@@ -27,7 +27,7 @@ class Recorded:
         return [
             f"a recording; streams: {listed([printable(name) for name in self._streams])}",
             *[f"left out: {listed(left_out)} (--ignore or --include)"] * bool(left_out),
-            *unmatched(self._options.ignore, self._options.include, self._used),
+            *unmatched(self._options, self._used),
         ]
 
     def pieces(self) -> Iterator[list[Piece]]:

@@ -151,3 +151,18 @@ def test_forgetting_clears_open_alerts_and_frees_the_slot():
     assert [alert.reason for alert in engine.forget("pump", START + 500)] == ["cleared"]
     outcome = engine.feed([calm(300)], keep_scores=True)
     assert (outcome.rows_scored, outcome.alerts) == (100, [])
+
+
+class Settling(Distance):
+    """Comes round to an adopted level, but never all the way."""
+
+    def learn(self, batch, normal, state):
+        super().learn(batch, normal, state)
+        gap = batch.values.mean(axis=1) - state["mean"]
+        state["mean"] += 0.2 * gap * (np.abs(gap) > 0.7) * normal.all(axis=1, keepdims=True)
+
+
+def test_a_fault_after_an_adoption_does_not_lift_the_threshold_over_itself():
+    first = with_fault(calm(3000, step=600), 600, None, channel=0, size=8)
+    outcome = engine_of(Settling).feed([with_fault(first, 2400, None, channel=1, size=4)])
+    assert story(outcome) == [("anomaly", "warning"), ("anomaly", "adopted")] * 2

@@ -147,9 +147,10 @@ def test_cold_start_from_the_command_line(tmp_path):
         }.items()
     )
     checkpoint, bundle = tmp_path / "new.checkpoint", tmp_path / "new.bundle"
-    edgeagent(
+    training = edgeagent(
         "train", "contextda", new, "--source", old, "--label", "fault", "--set", "steps=20", "-o", checkpoint
     )
+    assert "matches nothing" not in training.stderr
     edgeagent("export", checkpoint, "-o", bundle)
     first = json.loads(edgeagent("detect", later, "--model", bundle, "--json").stdout.splitlines()[0])
     assert (first["detector"], first["channels"][0]["name"]) == ("contextda", "vibration")
