@@ -50,6 +50,7 @@ class Batch:
     # Only in `learn`: (S, T), the rows during or just before an alert. Those also `normal` are being adopted.
     alerting: Flags | None = None
     adopt: bool = True  # False where the user has said that no lasting change may become normal
+    rested: NDArray[np.intp] | int = 0  # only in `learn`: (S, 1), the rows left out since the last call
 
     @property
     def values(self) -> Floats:

@@ -6,6 +6,7 @@ changes only there. That is why scores do not depend on how rows are batched.
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -156,6 +157,7 @@ class Group:
                 self._scorer.calibration.reset_channel(slot, channel)
             delay = np.where(rows > self._profile.warmup_rows, self._profile.detector.learn_delay, 0)
             batch, normal = self._intake.lesson(slots, interval, delay)
+            batch = replace(batch, rested=self._schedule.bank["rested"][slots, None])
             try:
                 self._scorer.learn(slots, batch, normal, rows, self._judge.bank["adopting"][slots])
             except DetectorError as error:

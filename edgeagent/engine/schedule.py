@@ -17,12 +17,17 @@ LOOK_AHEAD = 8  # intervals that a resting stream is scored in one go, in the ho
 class Schedule:
     def __init__(self, profile: Profile, width: int) -> None:
         self._profile, self._interval = profile, profile.longest_interval
-        self._rests = profile.detector.longest_rest > self._interval
+        self._longest_rest = profile.detector.longest_rest // self._interval * self._interval
+        self._rests = self._longest_rest > self._interval
         self.bank = Bank(self._start, width)
 
     def _start(self, _: int) -> Arrays:
-        """Rows: every point up to the first has a lesson, and so has the second."""
-        return {"awake_until": np.array(self._profile.mature_rows), "rest_until": np.array(0)}
+        """Every point up to `awake_until` has a lesson, and so has `rest_until`."""
+        return {
+            "awake_until": np.array(self._profile.mature_rows),
+            "rest_until": np.array(0),
+            "rested": np.array(0),
+        }
 
     def reach(self, slots: Ints, rows: Ints) -> Ints:
         """How many rows may be scored with what has been learned, unless one of them is novel."""
@@ -53,6 +58,9 @@ class Schedule:
         due |= rows % self._interval == 0
         if due.any():
             due &= (rows <= awake[slots]) | (rows >= self.bank["rest_until"][slots])
-            rest_until = rows[due] + self._profile.detector.longest_rest
-            self.bank["rest_until"][slots[due]] = rest_until - rest_until % self._interval
+            slots, rows = slots[due], rows[due]
+            since = rows - (self.bank["rest_until"][slots] - self._longest_rest)
+            is_known = (self.bank["rest_until"][slots] > 0) & (rows > self._profile.mature_rows)
+            self.bank["rested"][slots] = np.maximum(since - self._interval, 0) * is_known
+            self.bank["rest_until"][slots] = rows - rows % self._interval + self._longest_rest
         return due

@@ -66,6 +66,7 @@ class Baseline(Detector):
 
     def learn(self, batch: Batch, normal: Flags, state: State) -> None:
         _set_origins(batch, state)
+        novelty.credit(batch, state)
         seen, stays, *_ = features.measure(batch, state, learning=True)
         state["learned_stay"] = stays[:, -1]
         rows = lesson.prepare(batch, normal, state)

@@ -64,17 +64,24 @@ def learn(seen: Array, use: Flags, state: State) -> None:
     state["variance"] += weight * (variance - state["variance"] + (1 - weight) * shift**2)
     state["jitter"] += weight * (_squares(steps) * each - state["jitter"])
     state["mean"] += weight * shift
-    state.update(count=before + added, latest=latest)
+    state["latest"] = latest
 
-    centre = (_SIDES * state["mean"][:, None]).astype(np.float32)
-    kept = (((before + 1) / (before + added + 1)) ** (FADING * FADES)).astype(np.float32)[:, None]
-    still = kept**ACCEPTED_FADING
-    state["accepted"] = state["accepted"] * still + centre * (1 - still)
-    peaks, block = state["peaks"] * kept[:, None] + (centre * (1 - kept))[:, None], extremes(seen, use)
+    age(added, state)
+    peaks, block = state["peaks"], extremes(seen, use)
     # Inserts the block's peak into the sorted list, from which the lowest drops.
     raised = np.maximum(peaks, block[:, None])
     raised[:, :-1] = np.minimum(raised[:, :-1], peaks[:, 1:])
     state["peaks"] = raised
+
+
+def age(added: Array, state: State) -> None:
+    """Count more rows, with which the peaks of some views fade."""
+    before, centre = state["count"], (_SIDES * state["mean"][:, None]).astype(np.float32)
+    kept = (((before + 1) / (before + added + 1)) ** (FADING * FADES)).astype(np.float32)[:, None]
+    still = kept**ACCEPTED_FADING
+    state["accepted"] = state["accepted"] * still + centre * (1 - still)
+    state["peaks"] = state["peaks"] * kept[:, None] + (centre * (1 - kept))[:, None]
+    state["count"] = before + added
 
 
 def summarise(state: State) -> Summary:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgeagent.api import Arrays, Batch, Flags, State
-from edgeagent_baseline import limits, rhythm
+from edgeagent_baseline import envelope, limits, rhythm
 from edgeagent_baseline.arrays import SIDES, Array, nothing_seen
 from edgeagent_baseline.envelope import Summary
 from edgeagent_baseline.features import MEAN_4, VALUE
@@ -29,6 +29,15 @@ def find(seen: Array, strange: Flags, batch: Batch, state: State) -> tuple[Flags
     # One row is enough to call for a lesson.
     lates = late.cumsum(axis=1)
     return novel | (late & (lates == 1)), {"familiar_until": np.where(lates > 0, np.inf, until)}
+
+
+def credit(batch: Batch, state: State) -> None:
+    """Rows that were left out agreed with what is known, so they count as evidence for it."""
+    if np.any(batch.rested):
+        growth = 1 + batch.rested / np.maximum(state["rows"], 1)
+        envelope.age(state["count"] * (growth[:, None] - 1), state)
+        for name in ("rows", "readings", "related_rows"):
+            state[name] = state[name] * growth
 
 
 def learn(summary: Summary, batch: Batch, state: State) -> None:
