@@ -6,7 +6,7 @@ A feature's edge is as far as it usually goes. Its excess is 0 up to there, and 
 import numpy as np
 
 from edgeagent.api import Arrays, Batch, Flags, Kind, State, arranged
-from edgeagent_baseline import rhythm
+from edgeagent_baseline import plateaus, rhythm
 from edgeagent_baseline.arrays import SIDES, Array, inverse
 from edgeagent_baseline.envelope import TRUSTED_RANK, Summary
 from edgeagent_baseline.features import (
@@ -94,6 +94,8 @@ def draw(summary: Summary, watched: Flags, age: Array, batch: Batch, state: Stat
         edges[:, :, residual] = np.maximum(edges[:, :, residual], np.where(own > 0, own, -np.inf))
     leap = np.maximum(summary.reach[:, :, CHANGE].max(axis=1), steps)
     margins = _margins(summary, measured.sum(axis=1))
+    views = plateaus.VIEWS
+    margins[:, :, views] = np.minimum(margins[:, :, views], plateaus.margins(edges, state["peaks"]))
     # What can switch on in a single step is often switched by people, at any hour.
     margins[:, :, RHYTHM] += np.maximum(leap - NOISE_CHANGES * summary.centre[:, UNREST_64], 0)[:, None]
     margins[:, :, RHYTHM] += state["mode_shift"][:, None]  # what alerts have taught has no hour

@@ -10,7 +10,7 @@ from edgeagent_baseline.features import MEAN_4, VALUE
 
 LONGEST_REST = 4096
 LONGEST_REST_SECONDS = 3 * rhythm.DAY  # or a slow stream would miss its seasons
-MATURE_READINGS = 4096  # until then, every reading of a channel is learned
+MATURE_READINGS = 2**14  # until then, every reading of a channel is learned
 HOUR_SLACK = 0.6  # deviations: well inside the least margin of the rhythm view
 
 

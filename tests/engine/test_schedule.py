@@ -72,13 +72,13 @@ def machine(count, seconds, seed=0):
 
 
 def test_a_fault_in_a_rest_scores_alike_live_and_from_a_file():
-    rows = machine(14_000, 1.0)
-    rows.values[9100:9150, 2] += 5
+    rows = machine(26_000, 1.0)
+    rows.values[21_100:21_150, 2] += 5
     limits = {"b": Limits(high=51.8)}  # noise crosses it, on rows that the detector finds ordinary
     whole = detect(rows, limits=limits)
-    assert whole.scored[0].alerting[9103:9150].all()
+    assert whole.scored[0].alerting[21_103:21_150].all()
     engine = build_engine(Settings(name="test", limits=limits))
-    scores, alerts = in_pieces(engine, rows, range(0, 14_001, 70))
+    scores, alerts = in_pieces(engine, rows, range(0, 26_001, 130))
     np.testing.assert_allclose(scores, whole.scored[0].score, 1e-4)
     assert len(alerts) > 10
     assert [(alert.id, alert.ended) for alert in alerts] == [

@@ -53,3 +53,15 @@ def test_a_daytime_level_at_night_is_caught():
     assert 9.9 < fault.started < 9.9 + 30 * MINUTE
     assert fault.ended > 10.1
     assert fault.first.channels[0].expected[1] < 22
+
+
+@pytest.mark.parametrize("stops", ["every night", "once for two days"])
+def test_a_machine_that_stops_is_still_watched_closely_while_it_runs(stops):
+    rng, days = np.random.default_rng(0), simulated.clock(12, 60)
+    running = np.abs(days % 1 - 0.5) < 0.25 if stops == "every night" else np.abs(days - 3) > 1
+    overload = (days > 11.4) & (days < 11.5)
+    current = running * (11 + 1.2 * overload + rng.normal(0, 0.1, len(days)))
+    flow = running * rng.normal(32, 0.2, len(days))
+    (fault,) = after(5, episodes(simulated.stream(days, current=current, flow=flow)))
+    assert fault.channel == "current"
+    assert 11.4 < fault.started < 11.4 + 20 * MINUTE
