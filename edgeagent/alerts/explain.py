@@ -75,19 +75,23 @@ def _range(low: float, high: float) -> tuple[float | None, float | None]:
     if math.isinf(low) or math.isinf(high):
         return (None if math.isinf(low) else float(low), None if math.isinf(high) else float(high))
     digits = _digits_to_tell_apart((low, high)) + 2
-    return float(f"{low:.{digits}g}"), float(f"{high:.{digits}g}")
+    return _rounded(low, digits), _rounded(high, digits)
 
 
 def _texts(*numbers: float) -> list[str]:
     digits = _digits_to_tell_apart(numbers)
-    return [f"{float(f'{number:.{digits}g}'):.15g}" for number in numbers]
+    return [f"{_rounded(number, digits):.15g}" for number in numbers]
+
+
+def _rounded(number: float, digits: int) -> float:
+    # Never round away whole units: a fault code such as 65535 must be recognisable.
+    return float(f"{number:.{max(digits, len(f'{abs(number):.0f}'))}g}")
 
 
 def _digits_to_tell_apart(numbers: Sequence[float]) -> int:
     """Significant digits that show two digits of the numbers' spread and keep different ones different."""
     spread, size = max(numbers) - min(numbers), max(map(abs, numbers))
-    # Never round away whole units: a fault code such as 65535 must be recognisable.
-    digits = max(3, len(f"{size:.0f}"), math.ceil(math.log10(size / spread)) + 2) if spread else 6
+    digits = max(3, math.ceil(math.log10(size / spread)) + 2) if spread else 6
     while digits < 15 and len({f"{number:.{digits}g}" for number in numbers}) < len(set(numbers)):
         digits += 1
     return min(digits, 15)

@@ -83,6 +83,7 @@ def squared_deviations(seen: Array, limits: Array) -> Array:
 def draw(summary: Summary, watched: Flags, age: Array, batch: Batch, state: State) -> None:
     # Until a channel has moved often enough to show its resolution, all of its range may be one step.
     steps = np.where(batch.steps > 0, batch.steps, np.maximum(state["peaks"][:, -1, :, VALUE].sum(axis=1), 0))
+    steps = np.minimum(steps, LARGEST)
     measured = watched & (steps > 0) & (batch.kinds != Kind.SWITCH)
     judged = measured[:, None] & (summary.rows >= LEAST_READINGS)
     judged[:, RHYTHM] &= batch.timed & (age > rhythm.LEAST_SECONDS)

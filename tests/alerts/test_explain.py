@@ -16,6 +16,7 @@ def view(value, low, high, parts=(1.0,), names=("x",)):
         ((101_327.91, 101_324.123, 101_325.987), "x is 101327.9, expected 101324.1 to 101326"),
         ((50.001, 10, 50), "x is 50.001, expected 10 to 50"),
         ((65535, 0, 0), "x is 65535, expected 0"),
+        ((65535, 1.17843, 8.85848), "x is 65535, expected 1.18 to 8.86"),
         ((5, 4, 6), "x is 5, inside 4 to 6, but its recent pattern is unusual"),
     ],
 )
