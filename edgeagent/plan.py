@@ -1,5 +1,6 @@
 """From settings to an engine: which detector or bundle judges each stream."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from edgeagent.registry import DEFAULT_DETECTOR, detector_named, options_of
 from edgeagent.settings import ANOTHER_DETECTOR, READING_KEYS, Settings, StreamSettings
 
 
-def build_engine(settings: Settings) -> Engine:
+def build_engine(settings: Settings, whole_of: Callable[[str], str | None] = lambda _: None) -> Engine:
     """Loads every detector and bundle that the settings name, so that a bad one is refused at the start."""
     read_bundle = cache(lambda path: read_archive(Path(path), "bundle"))
     profiles: dict[bytes, Profile] = {}
@@ -29,10 +30,11 @@ def build_engine(settings: Settings) -> Engine:
         return profiles[key]
 
     def profile_for(name: str) -> Profile:
-        return shared_profile(settings.for_stream(name))
+        return shared_profile(settings.for_stream(name, whole_of(name)))
 
     def fallback_for(name: str) -> Profile:
-        return shared_profile(msgspec.structs.replace(settings.for_stream(name), **ANOTHER_DETECTOR))
+        stream = settings.for_stream(name, whole_of(name))
+        return shared_profile(msgspec.structs.replace(stream, **ANOTHER_DETECTOR))
 
     for patterns in ([], *([pattern] for pattern in settings.streams)):
         shared_profile(settings.with_tables(patterns))

@@ -47,6 +47,7 @@ class Keeper:
         self._sweep_wanted = bool(self.changed)
         self._told = Told(store.folder)
         cleared += clear_forgotten(pipeline, store, self._told, now + offset)
+        self._told.complete(self._open_alerts(), pipeline.engine.streams)
         self._told.unsaved += cleared
         store.outbox.add(cleared, now + offset)
         self.album.resume()
@@ -157,6 +158,10 @@ class Keeper:
         self.album.follow(alerts, wall, step.dropped)
         if step.failed:
             step.publications.extend(self.pipeline.changed_states(set(step.failed)))
+        if self.pipeline.ingest.splits.changed:
+            self.store.put_fact("splits", self.pipeline.ingest.splits.save())
+            if step.dropped:  # or a crash would bring the mixed stream back
+                self._ingest_saved = -inf
         if self.pipeline.incidents.changed:
             self.store.put_fact("incidents", self.pipeline.incidents.save())
 

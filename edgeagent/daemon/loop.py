@@ -209,10 +209,12 @@ class Daemon:
         self._go_over_to(pipeline)
 
     def _new_link(self, settings: Settings, pipeline: Pipeline) -> Link:
+        # Without filters the link ends the session. A lost database is no reason to lose the broker's queue.
+        assumed = filters_of(settings) if self.store.notice else ()
         session = Session(
             settings.broker.client_id or pipeline.topics.client_id,
             lambda messages: self.store.spool.write(messages, clock()[1]),
-            msgspec.json.decode(self.store.fact("filters") or b"[]"),
+            msgspec.json.decode(self.store.fact("filters") or b"[]") or assumed,
             (*pipeline.topics.published, own_topics(settings)),
             pipeline.topics.feedback,
         )

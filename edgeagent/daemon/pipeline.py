@@ -45,9 +45,10 @@ class Pipeline:
     def __init__(self, settings: Settings, barred: dict[str, str] | None = None) -> None:
         """`barred` names detectors that may not be used, each with the cause."""
         self.topics, self.ingest = Topics(settings.name), Ingest(settings)
-        self.lineup = Lineup(settings)
+        self.lineup = Lineup(settings, self.ingest.splits.wholes.get)
         self.engine = self.lineup.engine
         self.engine.barred = barred or {}
+        self.ingest.sorter.warmup = self._rows_before_judging
         self.course = Course(self.engine, settings.device)
         self.incidents = Incidents(self.engine.watch_of)
         self.notebook = self.engine.notebook = Notebook()
@@ -78,6 +79,8 @@ class Pipeline:
     ) -> Step:
         """Announce what an operator's order did to the engine, and stop watching the `dropped` streams."""
         self.ingest.forget(dropped)
+        for name in changed:  # a split would undo the order
+            self.ingest.sorter.end(name)
         step = self._judge(Harvest([], [], list(dropped), []), wall)
         step.publications.extend(self.changed_states(set(changed)))
         return step._replace(alerts=[*alerts, *step.alerts])
@@ -95,6 +98,11 @@ class Pipeline:
         self.received, self._scored = self.received + status["received"], self._scored + status["scored"]
         self._ignored, self._rejected = self._ignored + status["ignored"], status["rejected"]
         self._causes += status["causes"]
+
+    def _rows_before_judging(self, name: str) -> int:
+        """A bundle was chosen for the stream as it is, so it leaves no time for a split."""
+        profile = self.engine.profile_of(name)
+        return 0 if profile.bundle else profile.warmup_rows
 
     def _judge(self, harvest: Harvest, wall: float) -> Step:
         runs, repeated = self.repeats.drop_from(harvest.rows)
@@ -160,7 +168,8 @@ class Pipeline:
             if (shown or self.ingest.established(name)) and (state := self._state_of(stream)) != shown:
                 if stream.problem and stream.problem != (shown or {}).get("problem"):
                     log.error("%s: %s", name, stream.problem)
-                self._unused.see(name, stream.channels)
+                for one in {name, self.ingest.splits.wholes.get(name, name)}:
+                    self._unused.see(one, stream.channels)
                 self._states[name] = state
                 yield self._state_message(name)
 

@@ -32,6 +32,7 @@ def recover(pipeline: Pipeline, store: Store, wall: float) -> tuple[set[str], li
     """Returns the streams that are ahead of their snapshots, and the alerts that could not stay open."""
     engine = pipeline.engine
     pipeline.ingest.restore(store.fact("ingest") or b"")
+    pipeline.ingest.splits.restore(store.fact("splits"))
     pipeline.incidents.restore(store.fact("incidents") or b"[]")
     stored = store.read(lambda db: db.execute("SELECT DISTINCT stream FROM snapshots").fetchall())
     names = list(dict.fromkeys([*(name for (name,) in stored), *store.journal.unfiled]))

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any
 
-from edgeagent.api.decoder import Findings, device_stream
+from edgeagent.api.decoder import Findings
 from edgeagent.ingest import limits, names, values
 from edgeagent.ingest.limits import Refused
-from edgeagent.ingest.objects import Roles, at_path, beside_a_value, is_label, own_name, roles, without
+from edgeagent.ingest.objects import Roles, at_path, beside_a_value, is_label, is_nameless, own_name, roles
 from edgeagent.ingest.rules import RuleBook, Rules
-from edgeagent.ingest.sorter import Sorter, Sorting
+from edgeagent.ingest.turns import name_in
 
 NO_VALUE = "no value (null, NaN or unavailable)"
 NOT_A_NUMBER = "not a number"
@@ -43,12 +43,10 @@ class Collector(Findings):
         self.still_bad: dict[tuple[str, str], bool] = {}
         self.presences: list[tuple[str, bool, bool]] = []
         self.declared: list[str] = []
-        self.by_name = (
-            ""  # of a value that came with its own, and whose neighbours may come in other messages
-        )
+        self.by_name = ""  # of a value that came with its own; its neighbours may come in other messages
         self.source: dict[str, Any] | None = None  # the last object that was read as a row
-        self.sorting: Sorting | None = None  # of that object
-        self.mixed: dict[str, float] = {}  # streams that have held several devices' readings, and since when
+        self.objects: list[tuple[str, dict[str, Any]]] = []  # of plain JSON, each with its unsplit stream
+        self.naming: str | None = None  # the key by which the last of them was sorted
         self.unreadables: list[tuple[str, str | None, tuple[str, bytes] | None]] = []
 
     def reading(
@@ -88,20 +86,19 @@ class Collector(Findings):
             sample.whole = not self.by_name
         return None
 
-    def sorted_fields(self, stream: str, fields: dict[str, Any], sorter: Sorter, now: float) -> None:
-        """Like `fields`, for an object in which any field may turn out to name the device or the quantity."""
-        sorting = self.sorting = sorter.sort(stream, fields, now, self._book.for_stream(stream).ignores)
-        is_nameless = bool(sorting.names and roles(fields).named and not own_name(fields))
-        if sorting.mixed_since is not None:
-            mixed = stream if is_nameless else device_stream(stream, *sorting.names[:-1])
-            self.mixed[mixed] = sorting.mixed_since
-            self.samples = [sample for sample in self.samples if sample.stream != mixed]
-        for path in sorting.naming:
-            fields = without(fields, path)
-        if is_nameless:
-            self.fields(stream, fields, name=".".join(sorting.names))
-        else:
-            self.fields(device_stream(stream, *sorting.names), fields)
+    def sorted_fields(self, stream: str, fields: dict[str, Any]) -> None:
+        """Like `fields`, for an object that goes to a part of its stream if that was split."""
+        self.objects.append((stream, fields))
+        split = self._book.splits.by_stream.get(stream)
+        if not split or self._book.for_stream(stream).ignores(split.key):
+            return self.fields(stream, fields)
+        self.naming = key = split.key
+        if not (name := name_in(fields, key)):
+            return self.fields(stream, fields)
+        rest = {other: value for other, value in fields.items() if other != key}
+        if is_nameless(fields):
+            return self.fields(stream, rest, name=key + name if name.isdigit() else name)
+        return self.fields(self._book.splits.part(stream, name), rest)
 
     def value(self, stream: str, channel: str, value: object, time: float | None = None) -> None:
         self._any(stream, channel, value, time, True, 1)

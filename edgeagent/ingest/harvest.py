@@ -20,5 +20,5 @@ class Liveness(NamedTuple):
 class Harvest(NamedTuple):
     rows: list[Rows]  # in order per stream
     liveness: list[Liveness]  # changes only
-    dropped: list[str]  # streams evicted to make room
+    dropped: list[str]  # streams evicted to make room, or just split
     requests: list[tuple[str, bytes]]  # messages to publish

@@ -10,6 +10,7 @@ from edgeagent.ingest.intake import Intake
 from edgeagent.ingest.ledger import Ledger
 from edgeagent.ingest.reader import Reader
 from edgeagent.ingest.roster import Roster
+from edgeagent.ingest.sorter import Sorter
 from edgeagent.rows import Rows
 from edgeagent.settings import Settings
 
@@ -24,7 +25,11 @@ class Ingest:
         self._reader = Reader.of(settings)
         self._roster = Roster(settings.max_streams)
         self._ledger = Ledger()
-        self._intake = Intake(self._reader, self._roster, self._ledger, settings.sparkplug_rebirth)
+        self.splits = self._reader.book.splits  # saved apart, as it must never lag behind the rows
+        self.sorter = Sorter.of(settings, self._reader.book, self._roster.holding)
+        self._intake = Intake(
+            self._reader, self._roster, self._ledger, self.sorter, settings.sparkplug_rebirth
+        )
         self._connected = False
 
     @property
@@ -69,6 +74,8 @@ class Ingest:
     def forget(self, names: Sequence[str]) -> None:
         """Between two reads. A stream that publishes again is new."""
         for name in self._roster.streams.keys() & names:
+            self.splits.forget(name)
+            self.sorter.end(name)
             self._roster.drop(self._roster.streams[name])
             self._roster.dropped.remove(name)
 

@@ -1,5 +1,6 @@
 """Takes each message to its stream, by a short cut where its topic has one, or else counts why not."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
@@ -14,7 +15,10 @@ from edgeagent.ingest.limits import Refused
 from edgeagent.ingest.reader import Reader, Route
 from edgeagent.ingest.roster import Roster
 from edgeagent.ingest.shape import shape_of
+from edgeagent.ingest.sorter import Sorter
 from edgeagent.ingest.values import epoch
+
+log = logging.getLogger(__name__)
 
 RETAINED = "retained, so not a fresh reading"
 REDELIVERED = "a redelivery"
@@ -26,6 +30,7 @@ class Intake:
     reader: Reader
     roster: Roster
     ledger: Ledger
+    sorter: Sorter
     may_ask: bool  # for Sparkplug births
     requests: list[tuple[str, bytes]] = field(default_factory=list)
 
@@ -77,24 +82,36 @@ class Intake:
             found, json = self.reader.decode(route, topic, payload, arrival + self.roster.shared.epoch_offset)
         except Refused as refusal:
             return ledger.reject(topic, str(refusal), arrival, refusal.__cause__)
-        if found.sorting and found.sorting.has_changed:
-            route.layout = None  # or the last value could come back unseen
+        message = topic, payload, retained, arrival
+        if found.objects and not retained and (split := self.sorter.take(message, found)):
+            self._read_again(*split)
+            return self._take(*message)
         self._take_news(found, retained, arrival)
         if retained and (found.samples or found.failed):
             return ledger.ignore(RETAINED)
         if found.samples:
             self._take_samples(route, topic, json, found, arrival)
+        if found.objects and found.objects[0][0] in self.sorter.watches:
+            route.layout = None  # the sorter has to see every message
         self._take_failures(topic, found, arrival)
         if not found.samples and not found.failed:
             ledger.ignore(found.left_out[0][1] if found.left_out else "no numbers in it")
         return None
 
+    def _read_again(self, stream: str, messages: list[Message]) -> None:
+        """Move the first rows of a stream that was just split to where they belong."""
+        key = self.reader.book.splits.by_stream[stream].key
+        log.info("%r holds several devices or quantities, which are told apart by %r", stream, key)
+        self.roster.start_again(stream)
+        self.reader.routes.clear()  # the short cut of any topic may lead to it
+        for topic, payload, _, arrival in messages:
+            route = self.reader.route(topic)
+            found, json = self.reader.decode(route, topic, payload, arrival + self.roster.shared.epoch_offset)
+            if found.samples:
+                self._take_samples(route, topic, json, found, arrival)
+
     def _take_news(self, found: Collector, retained: bool, arrival: float) -> None:
         roster = self.roster
-        for name, since in found.mixed.items():
-            stream, age = roster.streams.get(name), arrival + roster.shared.epoch_offset - since
-            if stream and stream.health.rhythm.age <= age + 1:  # an older one holds more than the mixture
-                roster.drop(stream)
         for name, online, below in found.presences:
             for stream in roster.at(name, below):
                 roster.on_trial.pop(stream.name, None)  # a passer-by has no availability topic

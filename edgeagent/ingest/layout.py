@@ -3,7 +3,7 @@
 A message that differs in any way that could matter fails that parse, and takes the long way.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import isfinite
@@ -79,14 +79,11 @@ class Outline:
         self._has_text = False
         self._time: str | None = None
         self._context: dict[str, Any] = {}
-        self._telling: set[str] = set()  # fields that name the device, or may, and the objects around them
-        if sorting := found.sorting:
-            if not (sorting.is_settled and isinstance(json, dict)):
-                raise Unfit
-            self._telling = {place for path in sorting.naming + sorting.watched for place in _to(json, path)}
-        if found.by_name and not (sorting and [*self._sample.values] == [found.by_name]):
+        if found.objects and not isinstance(json, dict):
             raise Unfit
-        if found.source is not None and not sorting:
+        if found.by_name and not (found.objects and [*self._sample.values] == [found.by_name]):
+            raise Unfit
+        if found.source is not None and not found.objects:
             self.schema = self._envelope(json, "")
         elif not isinstance(json, dict) or found.is_one_value(json) or found.by_name:
             self.schema = self._any(json, next(iter(self._sample.values)), "")
@@ -108,9 +105,7 @@ class Outline:
         return known
 
     def _any(self, value: Any, path: str, place: str) -> Schema:
-        if place in self._telling and not isinstance(value, dict) and path not in self._sample.values:
-            return self._fix(value, place)
-        why = None if place in self._telling else self._left_out.get(path)
+        why = self._left_out.get(path)
         if isinstance(value, (dict, list)) and why:
             if why == NOT_A_NUMBER:
                 raise Unfit
@@ -156,7 +151,9 @@ class Outline:
         value_key = role.named if is_named else role.value
         for at, (key, value) in enumerate(fields.items()):
             inner = path if key == value_key else f"{path}.{key}" if path else key
-            is_device = key in role.device and not place and not isinstance(value, dict)
+            is_device = (
+                key in (*role.device, self._found.naming) and not place and not isinstance(value, dict)
+            )
             may_name = key in role.labels and (isinstance(value, str) or inner not in self._sample.values)
             if is_device or may_name or key in qualities:
                 schemas.append((key, self._fix(value, _below(place, at))))
@@ -182,14 +179,6 @@ class Outline:
 
 def _below(place: str, index: int) -> str:
     return f"{place}.f{index}" if place else f"f{index}"
-
-
-def _to(fields: Any, path: tuple[str, ...]) -> Iterator[str]:
-    """The places on the way to a field."""
-    place = ""
-    for key in path:
-        place, fields = _below(place, list(fields).index(key)), fields[key]
-        yield place
 
 
 @lru_cache(1000)

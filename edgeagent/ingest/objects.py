@@ -85,6 +85,11 @@ def own_name(fields: dict[str, Any], in_list: bool = False) -> str:
     return ".".join(dict.fromkeys(filter(None, parts)))
 
 
+def is_nameless(fields: dict[str, Any]) -> bool:
+    """Whether an object such as {"id": "temp", "value": 20} has a value that no usual key names."""
+    return bool(roles(fields).named) and not own_name(fields)
+
+
 def is_label(key: str, sent: object) -> bool:
     """Whether one of `Roles.labels` holds a name, and not a measurement."""
     if type(sent) is int or (type(sent) is str and sent.isdigit()):
@@ -105,13 +110,6 @@ def at_path(fields: dict[str, Any], path: str) -> object:
     for key in path.split("."):
         found = found.get(key) if isinstance(found, dict) else None
     return found
-
-
-def without(fields: dict[str, Any], path: tuple[str, ...]) -> dict[str, Any]:
-    """A copy that lacks the field at a key path."""
-    if len(path) > 1:
-        return fields | {path[0]: without(fields[path[0]], path[1:])}
-    return {key: value for key, value in fields.items() if key != path[0]}
 
 
 def objects_in(items: object) -> list[dict[str, Any]]:

@@ -117,13 +117,19 @@ def read_messages(path: Path, topics: Sequence[str] = ("#",), spacing: float = 1
 
 def read_rows(path: Path, settings: Settings | None = None) -> Iterator[list[Rows]]:
     """The rows that the daemon would have made of this traffic, a batch at a time."""
-    ingest = Ingest(settings or Settings())
-    messages = read_messages(path)
+    settings = settings or Settings()
+    ingest, messages = Ingest(settings), read_messages(path)
+    # These rows are judged by their stream's name alone, so a part could not take its topic's table.
+    ingest.sorter.filters += settings.streams
+    held: list[Rows] = []  # of streams that may yet be split
     while batch := list(islice(messages, BATCH)):
-        if rows := ingest.read(batch, batch[-1][3], 0.0, True).rows:
-            yield rows
-    if rows := ingest.finish():
-        yield rows
+        harvest, watched = ingest.read(batch, batch[-1][3], 0.0, True), ingest.sorter.watches
+        runs = [rows for rows in held if rows.stream not in harvest.dropped] + harvest.rows
+        held = [rows for rows in runs if rows.stream in watched]
+        if ready := [rows for rows in runs if rows.stream not in watched]:
+            yield ready
+    if ready := held + ingest.finish():
+        yield ready
 
 
 def read_sensor_messages(path: Path) -> Iterator[Message]:

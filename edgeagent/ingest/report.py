@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from edgeagent.ingest.health import duration
-from edgeagent.ingest.survey import StreamSummary, Survey
+from edgeagent.ingest.survey import Survey
 from edgeagent.text import counted, printable
 
 STREAMS, CHANNELS, TOPICS, FIELDS = 200, 40, 8, 8  # shown, unless everything is asked for
@@ -19,7 +19,7 @@ def report(survey: Survey, everything: bool) -> Iterator[str]:
     busiest = sorted(survey.streams, key=lambda name: -survey.streams[name].readings())
     shown = busiest if everything else busiest[:STREAMS]
     for name in sorted(shown):
-        yield from map(printable, _stream(name, survey.streams[name], everything))
+        yield from map(printable, _stream(name, survey, everything))
     yield from _more(len(busiest) - len(shown), "\n", "stream")
     if survey.left_out:
         yield "\nLeft out"
@@ -28,8 +28,11 @@ def report(survey: Survey, everything: bool) -> Iterator[str]:
         yield f"\n{survey.unlisted} more findings were too many to list; narrow it down with --topic."
 
 
-def _stream(name: str, stream: StreamSummary, everything: bool) -> Iterator[str]:
+def _stream(name: str, survey: Survey, everything: bool) -> Iterator[str]:
+    stream, whole = survey.streams[name], survey.splits.wholes.get(name, name)
     notes = [stream.format, "its own times" if stream.timed else "arrival times"]
+    if split := survey.splits.by_stream.get(whole):
+        notes.append(f'{whole} is split by "{split.key}"')
     yield ""
     yield f"{name}  ({'; '.join(notes + ['only retained, so not learned'] * stream.only_retained)})"
     channels = list(stream.channels.items())[: None if everything else CHANNELS]

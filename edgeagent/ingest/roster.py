@@ -54,6 +54,18 @@ class Roster:
             self._below[parent][name] = None
         return stream
 
+    def holding(self, name: str) -> tuple[int, set[str]] | None:
+        """The rows and channels of a stream that is watched or waits."""
+        if stream := self.streams.get(name):
+            return stream.count, {*stream.channels, *(stream.open.values if stream.open else ())}
+        held = self._waiting.held(name)
+        return (len(held), {channel for shape, *_ in held for channel in shape.names}) if held else None
+
+    def start_again(self, name: str) -> None:
+        self._waiting.release(name)
+        if stream := self.streams.get(name):
+            self.drop(stream)
+
     def at(self, name: str, below: bool) -> list[Stream]:
         names = [name, *self._below.get(name, ())] if below else [name]
         return [self.streams[name] for name in names if name in self.streams]

@@ -7,6 +7,7 @@ from paho.mqtt.client import topic_matches_sub
 
 from edgeagent.errors import InputError
 from edgeagent.ingest import limits, names
+from edgeagent.ingest.splits import Splits
 from edgeagent.settings import Settings, StreamSettings
 from edgeagent.text import fits
 
@@ -18,7 +19,7 @@ class Rules:
         self.include = [pattern.casefold() for pattern in settings.include]
         self.ignore = [pattern.casefold() for pattern in settings.ignore]
         self.time_field = settings.time_field
-        self.join = settings.join
+        self.join, self.warmup = settings.join, settings.warmup
         self.limited = [pattern.casefold() for pattern in settings.limits]
         try:
             self.zone = ZoneInfo(settings.timezone) if settings.timezone else None
@@ -55,7 +56,7 @@ def _matches(name: str, patterns: list[str]) -> bool:
 
 class RuleBook:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self.splits = settings, Splits()
         self._by_tables: dict[tuple[str, ...], Rules] = {}
         self.for_stream = lru_cache(limits.NAMES if settings.streams else 1000)(self._for_stream)
         for patterns in ((), *((pattern,) for pattern in settings.streams)):
@@ -69,8 +70,9 @@ class RuleBook:
         return self.for_stream(topic.rpartition("/")[0])
 
     def _for_stream(self, name: str) -> Rules:
-        tables = self._settings.streams
-        return self._with_tables(tuple(pattern for pattern in tables if topic_matches_sub(pattern, name)))
+        tables, own = self._settings.streams, (self.splits.wholes.get(name, name), name)
+        matching = (pattern for one in own for pattern in tables if topic_matches_sub(pattern, one))
+        return self._with_tables(tuple(dict.fromkeys(matching)))
 
     def _with_tables(self, patterns: tuple[str, ...]) -> Rules:
         if patterns not in self._by_tables:

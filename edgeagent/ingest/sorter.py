@@ -1,119 +1,122 @@
-"""Keeps apart the devices or quantities that share a topic, where only some field tells which is which."""
+"""Watches a new stream's first messages for several devices or quantities that share it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-import msgspec
+from paho.mqtt.client import topic_matches_sub
 
-from edgeagent.ingest import limits
-from edgeagent.ingest.objects import own_name, roles
-from edgeagent.ingest.turns import Hint, Turns, checksum, hint_of
+from edgeagent.api import device_stream
+from edgeagent.ingest.collector import Collector
+from edgeagent.ingest.harvest import Message
+from edgeagent.ingest.objects import is_nameless, roles
+from edgeagent.ingest.rules import RuleBook
+from edgeagent.ingest.turns import Reading, identity, names_in, rule_out, show_sources
+from edgeagent.settings import Settings
 
-VERSION = 1
-WATCHES = 30_000
-FIELDS = 8  # of one stream that are followed
-LEAVES, DEPTH = 64, 3  # how far into an object a name is looked for
+WINDOW = 60  # objects, after which a stream stays whole
+CHANNELS = 16  # of each object, that are looked at for evidence
+LONGEST = 8192  # bytes of a payload that is watched
+HELD_BYTES, OVERHEAD = 1 << 20, 100  # in all, and for each message; past it the oldest watch ends
 
-Path = tuple[str, ...]
-Candidates = dict[Path, tuple[str | int, Hint]]
-
-
-class Watch(msgspec.Struct, array_like=True):
-    since: float
-    fields: dict[Path, Turns | None] = {}  # None for one that holds no names
-    keys: int = 0  # a checksum of the last message's
-    naming: Path | None = None  # the field that was found to hold names
-    holder: int | None = None  # a name that had the stream to itself, and keeps it
+Holding = tuple[int, Collection[str]]  # a stream's rows so far, and its channels
 
 
 @dataclass(slots=True)
-class Sorting:
-    """What the fields of one message say of where it belongs."""
-
-    names: list[str] = field(default_factory=list)
-    naming: list[Path] = field(default_factory=list)
-    watched: list[Path] = field(default_factory=list)  # fields that may yet turn out to be names
-    is_settled: bool = True  # the same message again would tell nothing new
-    has_changed: bool = False  # a watched field has another value
-    mixed_since: float | None = None  # names were found just now, and none had the stream to itself
+class Watch:
+    readings: dict[str, dict[str, list[Reading]]]  # by each key that may yet be the name, and by channel
+    constants: set[tuple[str, str]]  # fields that have named one device so far
+    channels: set[str] = field(default_factory=set)
+    messages: list[Message] = field(default_factory=list)
+    objects: int = 0
+    size: int = 0
 
 
+@dataclass(slots=True)
 class Sorter:
-    """Once a field has parted a stream, each part is watched by itself, since it may take two to tell."""
+    """It keeps nothing of a stream that stays whole: one that exists is never watched again."""
 
-    def __init__(self) -> None:
-        self._watches: dict[Path, Watch] = {}
+    book: RuleBook
+    holding: Callable[[str], Holding | None]  # None for a stream that does not exist
+    warmup: Callable[[str], int | None]  # a stream's rows before one is scored; None for the usual hundreds
+    filters: list[str]  # none of which may lose sight of a stream's readings
+    watches: dict[str, Watch] = field(default_factory=dict)
+    _size: int = 0
 
-    def sort(self, stream: str, body: dict[str, Any], now: float, ignores: Callable[[str], bool]) -> Sorting:
-        sorting, candidates = Sorting(), _candidates(body, ignores)
-        place: Path = (stream, own_name(body)[: limits.NAME_CHARACTERS]) if candidates else ()
-        while candidates:
-            watch = self._watches.get(place) or self._begin(place, now)
-            if watch.naming is None:
-                _follow(watch, candidates, checksum(tuple(islice(body, LEAVES))), sorting)
-            if watch.naming is None or watch.naming not in candidates:
-                break
-            name = str(candidates.pop(watch.naming)[0])
-            place += (name,)
-            sorting.naming.append(watch.naming)
-            if checksum(name) != watch.holder:
-                is_number = name.isdigit() and roles(body).named
-                sorting.names.append(watch.naming[-1] + name if is_number else name)
-        return sorting
+    @classmethod
+    def of(cls, settings: Settings, book: RuleBook, holding: Callable[[str], Holding | None]) -> "Sorter":
+        routed = [pattern for route in settings.notify.values() for pattern in route.topics]
+        return cls(book, holding, lambda name: book.for_stream(name).warmup, routed)
 
-    def save(self) -> bytes:
-        return msgspec.msgpack.encode((VERSION, self._watches)) if self._watches else b""
+    def take(self, message: Message, found: Collector) -> tuple[str, list[Message]] | None:
+        """If the message splits a stream: that stream, and its earlier messages, to be read again."""
+        stream, first = found.objects[0]
+        watch = self.watches.get(stream) or self._begin(stream, first)
+        if watch is None:
+            return None
+        is_alone = all(one == stream for one, _ in found.objects)
+        watch.objects += len(found.objects)
+        if not is_alone or len(message[1]) > LONGEST or not self._is_early(stream, watch):
+            self.end(stream)
+            return None
+        for _, fields in found.objects:
+            self._note(watch, stream, fields, Collector(self.book, message[0], found.time_rules))
+        if not watch.readings:
+            self.end(stream)
+            return None
+        for key, channels in watch.readings.items():
+            if any(map(show_sources, channels.values())) and self._may_split(stream, watch, key, first):
+                self.end(stream)
+                self.book.splits.add(stream, key)
+                return stream, watch.messages
+        watch.messages.append(message)
+        size = len(message[0]) + len(message[1]) + OVERHEAD
+        watch.size, self._size = watch.size + size, self._size + size
+        while self._size > HELD_BYTES:
+            self.end(next(iter(self.watches)))
+        return None
 
-    def restore(self, saved: bytes) -> None:
-        version, watches = msgspec.msgpack.decode(saved, type=tuple[int, msgspec.Raw])
-        if version == VERSION:
-            self._watches = msgspec.msgpack.decode(watches, type=dict[Path, Watch])
+    def end(self, stream: str) -> None:
+        if watch := self.watches.pop(stream, None):
+            self._size -= watch.size
 
-    def _begin(self, place: Path, now: float) -> Watch:
-        if len(self._watches) >= WATCHES:
-            parted = (item for item in self._watches.items() if item[1].naming)
-            self._watches = dict(islice(parted, WATCHES // 2))
-        watch = self._watches[place] = Watch(now)
-        return watch
+    def _begin(self, stream: str, fields: dict[str, Any]) -> Watch | None:
+        if self.holding(stream) or stream in self.book.splits.by_stream:
+            return None
+        rules, device = self.book.for_stream(stream), roles(fields).device
+        keys = [key for key in names_in(fields) if key not in device and not rules.ignores(key)]
+        if keys and not rules.join:
+            self.watches[stream] = Watch({key: {} for key in keys}, identity(fields))
+        return self.watches.get(stream)
 
+    def _is_early(self, stream: str, watch: Watch) -> bool:
+        warmup = self.warmup(stream)
+        return watch.objects <= WINDOW and (warmup is None or watch.objects <= warmup)
 
-def _follow(watch: Watch, candidates: Candidates, keys: int, sorting: Sorting) -> None:
-    is_alike, watch.keys = keys == watch.keys, keys
-    for path, (value, hint) in candidates.items():
-        if path not in watch.fields and len(watch.fields) < FIELDS:
-            watch.fields[path] = Turns(hint)
-        if (turns := watch.fields.get(path)) is None:
-            continue
-        verdict = turns.take(value, is_alike)
-        sorting.has_changed |= turns.run == 1 and turns.changes > 1
-        if verdict:
-            watch.naming, watch.holder, watch.fields = path, turns.holder, {}
-            sorting.mixed_since = watch.since if turns.holder is None else None
-            return
-        if verdict is None:
-            sorting.watched.append(path)
-            sorting.is_settled &= turns.is_at_rest
-        else:
-            watch.fields[path] = None
+    def _note(self, watch: Watch, stream: str, fields: dict[str, Any], alone: Collector) -> None:
+        alone.fields(stream, fields)
+        given = names_in(fields)
+        watch.constants &= identity(fields)
+        watch.readings = {key: channels for key, channels in watch.readings.items() if key in given}
+        for sample in alone.samples:
+            watch.channels.update(sample.values)
+            moment = sample.time or len(watch.messages)
+            for key, channels in list(watch.readings.items()):
+                for channel in islice((one for one in sample.values if one not in given), CHANNELS):
+                    readings = channels.setdefault(channel, [])
+                    readings.append(Reading(given[key], sample.values[channel], moment))
+                    if rule_out(readings):
+                        watch.readings.pop(key, None)
 
-
-def _candidates(body: dict[str, Any], ignores: Callable[[str], bool]) -> Candidates:
-    """The likeliest come first."""
-    role, found = roles(body), {}
-    known = {*role.device, *role.labels, *role.times, role.named}
-    for path, value in _leaves(body, ()):
-        if len(name := ".".join(path)) > limits.NAME_CHARACTERS or name in known:
-            continue
-        if (hint := hint_of(name, value)) and not ignores(name):
-            found[path] = value, hint
-    return dict(sorted(found.items(), key=lambda item: item[1][1] == "none")[:FIELDS])
-
-
-def _leaves(fields: dict[str, Any], path: Path) -> Iterator[tuple[Path, Any]]:
-    for key, value in islice(fields.items(), LEAVES):
-        if type(value) in (str, int):
-            yield (*path, key), value
-        elif type(value) is dict and len(path) + 1 < DEPTH and not own_name(value):
-            yield from _leaves(value, (*path, key))
+    def _may_split(self, stream: str, watch: Watch, key: str, fields: dict[str, Any]) -> bool:
+        rows, channels = self.holding(stream) or (0, ())
+        if rows > watch.objects or not watch.channels.issuperset(channels):
+            return False  # other topics feed it too
+        if is_nameless(fields):
+            return True
+        seen = {one.name for readings in watch.readings[key].values() for one in readings}
+        parts = [device_stream(stream, name) for name in seen]
+        following = [one for one in self.filters if topic_matches_sub(one, stream)]
+        is_kept = all(topic_matches_sub(one, part) for one in following for part in parts)
+        return is_kept and not watch.constants and not any(map(self.holding, parts))

@@ -7,6 +7,7 @@ from edgeagent.ingest.collector import Sample
 from edgeagent.ingest.harvest import Message
 from edgeagent.ingest.limits import CHANNELS, Refused
 from edgeagent.ingest.reader import Reader
+from edgeagent.ingest.sorter import Holding, Sorter
 from edgeagent.settings import Settings
 
 LISTED = 20_000  # streams, and things left out; the rest are only counted
@@ -45,14 +46,19 @@ class StreamSummary:
 class Survey:
     def __init__(self, settings: Settings) -> None:
         self._reader = Reader.of(settings)
+        self._sorter = Sorter.of(settings, self._reader.book, self._holding)
+        self.splits = self._reader.book.splits
         self.messages = 0
         self.streams: dict[str, StreamSummary] = {}
         self.left_out: dict[tuple[str, str, str], None] = {}  # why, topic, and field if it is only that
         self.unlisted = 0
 
     def take(self, message: Message) -> list[Reading]:
-        topic, payload, retained, arrival = message
         self.messages += 1
+        return self._read(message)
+
+    def _read(self, message: Message) -> list[Reading]:
+        topic, payload, retained, arrival = message
         try:
             route = self._reader.route(topic)
             if route.ignored:
@@ -62,12 +68,16 @@ class Survey:
             error = refusal.__cause__
             self._leave_out(f"{refusal}: {error!r:.200}" if error else str(refusal), topic, "")
             return []
+        if found.objects and not retained and (split := self._sorter.take(message, found)):
+            self.streams.pop(split[0], None)
+            self.left_out = {entry: None for entry in self.left_out if entry[1] != topic}
+            for earlier in split[1]:
+                self._read(earlier)
+            return self._read(message)
         for what, why in found.left_out:
             self._leave_out(why, topic, what)
         for channel, why in found.failed:
             self._leave_out(why, topic, channel)
-        for name in found.mixed:
-            self.streams.pop(name, None)
         readings = []
         for sample in map(self._reader.join, found.samples):
             time = sample.time if sample.time and sample.time > 0 else None
@@ -77,6 +87,10 @@ class Survey:
             self._summarise(sample, route.decoder.name if route.decoder else "", retained, arrival)
             readings += [Reading(sample.stream, name, value, time) for name, value in sample.values.items()]
         return readings
+
+    def _holding(self, name: str) -> Holding | None:
+        stream = self.streams.get(name)
+        return (0, stream.channels) if stream and not stream.only_retained else None
 
     def _leave_out(self, why: str, topic: str, what: str) -> None:
         key = why, topic[:300], what[:300]

@@ -1,121 +1,74 @@
-"""Tells whether a field's values are names, by how they take turns.
+"""The evidence that a field names the source of each message. A wrong split is worse than none."""
 
-Names come back between one another. A message's id never comes back, a sequence number counts up, and a state
-lasts or changes at random.
-"""
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+from math import ceil
+from typing import Any, NamedTuple
 
-from functools import lru_cache
-from typing import Literal
-from zlib import crc32
+from edgeagent.ingest import names, values
+from edgeagent.ingest.objects import roles
 
-from msgspec import Struct
-
-from edgeagent.ingest import limits, names, values
-
-Hint = Literal["name", "id", "none"]  # what a field's key suggests
-
-REMEMBERED = 8  # values; if there are more names than this, the first ones still come back
-LONG_RUN = 16  # messages running with one value
-RETURNS = 2  # of one value, since a redelivery is a return too
-EVEN_TURNS, UNEVEN_TURNS = 12, 3  # that settle it for a key without a hint
-STRANGERS = 2000  # other values, with none of the remembered ones between
-NUMBERED_CHANGES = 100  # after which numbers may come back by chance, or because a counter wraps
-COUNTING = 8  # rises by one, running, that make a sequence number
+NAMES = 12  # more are workpieces or message ids
+ROUNDS = 5  # readings under each name
+RUN = 4  # readings running under one name, which make it a state or a constant
+APART = 2  # how many times its widest spread must lie between two names' levels
 LONGEST_NAME = 100
 
-_NAMES = frozenset(
-    {"sensor", "device", "dev", "node", "machine", "asset", "equipment", "meter", "probe", "station", "thing"}
-    | {"host", "hostname", "mac", "serial", "sn", "imei", "eui", "address", "addr", "slave", "inverter"}
-    | {"location", "room", "zone", "site", "name", "tag", "label", "channel", "metric", "measurement"}
-    | {"quantity", "parameter", "variable"}
+_NAMING = re.compile(
+    "(?:sensor|device|dev|node|slave|meter|probe|machine|asset|inverter|tag|metric|measurement|quantity"
+    "|parameter|variable)(?:id|name|no|number)?|id|name|mac|deveui"
 )
-_NO_NAMES = frozenset(
-    {"state", "status", "mode", "step", "stage", "action", "event", "result", "direction", "error", "alarm"}
-    | {"msg", "message", "messageid", "msgid", "packet", "frame", "request", "transaction", "gateway", "ip"}
-)
-_SUFFIXES = frozenset({"id", "uid", "uuid", "name", "no", "number"})
-_WRAPPERS = frozenset({"meta", "metadata", "header", "tags", "data", "payload"})
+_NUMBERED = ("id", "no", "number", "node", "slave", "mac", "eui")  # elsewhere a number may be a reading
+_DEVICE = frozenset({"device", "imei", "serial", "serialnumber", "sn", "host", "hostname"})
 
 
-def hint_of(path: str, value: object) -> Hint | None:
-    """None for a field that cannot be a name."""
-    if type(value) not in (str, int) or not 0 < len(str(value)) <= LONGEST_NAME:
-        return None
-    hint, is_identifier = _hint_of_key(path)
-    if is_identifier or values.number(value) is None:
-        return hint
-    return "none" if hint == "name" else None  # "sensor": 3 may be a reading
+class Reading(NamedTuple):
+    name: str
+    value: float
+    moment: float  # its own time, or else the number of its message
 
 
-@lru_cache(limits.NAMES)
-def _hint_of_key(path: str) -> tuple[Hint | None, bool]:
-    words, why = names.words(path), names.metadata(path)
-    subject = next((word for word in reversed(words) if word not in _SUFFIXES), None)
-    is_no_name = not _NO_NAMES.isdisjoint((subject, *names.words(path.rpartition(".")[2])))
-    if is_no_name or why not in (None, "an identifier") or names.may_be_time(path):
-        return None, False
-    if subject is None or subject in _WRAPPERS:
-        return "name" if "name" in words else "id" if why else "none", bool(why)
-    return "name" if subject in _NAMES else "none", bool(why)
+def name_in(fields: dict[str, Any], key: str) -> str:
+    """Empty if the field holds no name."""
+    sent = fields.get(key)
+    if type(sent) not in (str, int) or len(name := str(sent)) > LONGEST_NAME:
+        return ""
+    return name if values.number(sent) is None or names.plain(key).endswith(_NUMBERED) else ""
 
 
-def checksum(value: object) -> int:
-    return crc32(ascii(value).encode())
+def names_in(fields: dict[str, Any]) -> dict[str, str]:
+    """What an object calls its source, by key, apart from the name of its value."""
+    labels = roles(fields).labels
+    keys = (key for key in fields if key not in labels and _NAMING.fullmatch(names.plain(key)))
+    return {key: name for key in keys if (name := name_in(fields, key))}
 
 
-class Turns(Struct, array_like=True):
-    """One field of one stream. Values are kept as checksums."""
+def identity(fields: dict[str, Any]) -> set[tuple[str, str]]:
+    """The fields that name one device, if they never change."""
+    others = {(key, str(sent)) for key, sent in fields.items() if names.plain(key) in _DEVICE}
+    return others.union(names_in(fields).items())
 
-    hint: Hint
-    seen: dict[int, tuple[int, int]] = {}  # to its latest place among the changes, and its returns
-    last: int | None = None
-    run: int = 0
-    holder: int | None = None  # the latest value to have had a long run
-    changes: int = 0
-    strangers: int = 0
-    counted: int = 0
-    round: int = 0  # changes between a value and its first return
-    even: int = 0
-    uneven: int = 0
 
-    @property
-    def is_at_rest(self) -> bool:
-        """Whether more messages with the same value can tell nothing."""
-        return self.run >= LONG_RUN
+def rule_out(readings: Sequence[Reading]) -> bool:
+    """Whether one channel's readings show that the field names no sources."""
+    is_run = len(readings) >= RUN and len({one.name for one in readings[-RUN:]}) == 1
+    return is_run or len({one.name for one in readings}) > NAMES
 
-    def take(self, value: str | int, is_alike: bool) -> bool | None:
-        """Whether the values are names, once that is clear. `is_alike`: it has the last message's keys."""
-        if (mark := checksum(str(value))) == self.last:
-            self.run, self.uneven = self.run + 1, self.uneven + 1
-            self.holder = mark if self.is_at_rest else self.holder
-        elif self._may_be_sequence(str(value)):
-            return False
-        elif self._change(mark, is_alike):
-            return True
-        is_disproved = self.hint == "none" and self.uneven >= UNEVEN_TURNS
-        return False if is_disproved or self.strangers > STRANGERS else None
 
-    def _may_be_sequence(self, text: str) -> bool:
-        if self.hint == "name" or not (text.isascii() and text.isdigit()):
-            return False
-        before = str(int(text) - 1)
-        follows = self.last in (checksum(before), checksum(before.zfill(len(text))))
-        self.counted = self.counted + 1 if follows else 0
-        return self.counted >= COUNTING or self.changes > NUMBERED_CHANGES
-
-    def _change(self, mark: int, is_alike: bool) -> bool:
-        was_brief = not self.is_at_rest
-        self.last, self.run, self.changes = mark, 1, self.changes + 1
-        if mark not in self.seen:
-            self.strangers += 1
-            if len(self.seen) < REMEMBERED:
-                self.seen[mark] = self.changes, 0
-            return False
-        place, returns = self.seen[mark]
-        self.seen[mark], self.strangers = (self.changes, returns + was_brief), 0
-        if self.hint != "none":
-            return returns + was_brief >= RETURNS
-        self.round = self.round or self.changes - place
-        is_even = is_alike and abs(self.changes - place - self.round) <= self.round / 4
-        self.even, self.uneven = self.even + is_even, self.uneven + (not is_even)
-        return self.even >= EVEN_TURNS
+def show_sources(readings: Sequence[Reading]) -> bool:
+    """Whether a few names take turns in one channel, with levels or times that one source would not have."""
+    levels = defaultdict(list)
+    for name, value, _ in readings:
+        levels[name].append(value)
+    repeats = sum(one.name == following.name for one, following in pairwise(readings))
+    if len(levels) < 2 or min(map(len, levels.values())) < ROUNDS or 4 * repeats > len(readings):
+        return False
+    lows, highs = list(map(min, levels.values())), list(map(max, levels.values()))
+    spread = max(high - low for low, high in zip(lows, highs, strict=True))
+    is_flag = {*lows, *highs} <= {0, 1}
+    if max(lows) - min(highs) > APART * spread and not is_flag:
+        return True
+    is_once_each = len({(one.name, one.moment) for one in readings}) == len(readings)
+    return is_once_each and len({one.moment for one in readings}) <= ceil(len(readings) / len(levels)) + 1

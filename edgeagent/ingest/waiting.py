@@ -48,8 +48,12 @@ class WaitingRoom:
             self.release(next(iter(self._candidates)))
         return candidate.is_proven()
 
+    def held(self, name: str) -> list[Held]:
+        candidate = self._candidates.get(name)
+        return candidate.held if candidate else []
+
     def release(self, name: str) -> list[Held]:
-        candidate = self._candidates.pop(name, None)
-        held = candidate.held if candidate else []
+        held = self.held(name)
+        self._candidates.pop(name, None)
         self._values -= sum(len(sample[1]) for sample in held)
         return held

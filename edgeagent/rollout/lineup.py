@@ -1,6 +1,7 @@
 """What judges each stream: the settings' choice, under the bundles that were deployed."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,9 +27,9 @@ class Served(NamedTuple):
 
 
 class Lineup:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, whole_of: Callable[[str], str | None] = lambda _: None) -> None:
         """Loads all that is to be used. A bundle that has gone bad gives way to the one before it."""
-        self._settings, self.shelf = settings, Shelf(state_folder(settings))
+        self._settings, self._whole_of, self.shelf = settings, whole_of, Shelf(state_folder(settings))
         self.problems: list[str] = []
         if damage := self.shelf.set_aside_damage():
             self._report(damage)
@@ -39,7 +40,7 @@ class Lineup:
             for pattern, table in settings.streams.items()
         }
         model = settings.model and self._steady(settings.model, record)
-        self.engine = build_engine(replace(settings, model=model, streams=tables))
+        self.engine = build_engine(replace(settings, model=model, streams=tables), whole_of)
         self._chosen = self.engine.profile_for
         self.live: list[Served] = []
         for release in record.live:
@@ -54,7 +55,7 @@ class Lineup:
         model = str(self.shelf.path(release.bundle))
         warmup = {} if release.warmup is None else {"warmup": release.warmup}
         settings = self._settings.judged_by(model=model, options=release.options, **warmup)
-        return Served(release, build_engine(settings).profile_for)
+        return Served(release, build_engine(settings, self._whole_of).profile_for)
 
     def profile_under(self, served: list[Served], name: str) -> Profile:
         covering = (

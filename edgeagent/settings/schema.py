@@ -115,9 +115,13 @@ class Settings(StreamSettings, frozen=True):
     training: Training = Training()
     streams: dict[str, dict[str, Any]] = field(default_factory=dict)  # topic filter to overrides
 
-    def for_stream(self, name: str) -> StreamSettings:
-        """The top-level settings under each table that covers the stream, later ones winning."""
-        return self.with_tables([pattern for pattern in self.streams if self.covers(pattern, name)])
+    def for_stream(self, name: str, whole: str | None = None) -> StreamSettings:
+        """The top-level settings under each table that covers the stream, later ones winning.
+
+        The tables of the `whole` that it was split from come first.
+        """
+        covering = (key for one in (whole or name, name) for key in self.streams if self.covers(key, one))
+        return self.with_tables(list(dict.fromkeys(covering)))
 
     def covers(self, pattern: str, name: str) -> bool:
         """Whether the filter matches the stream, or its table joins others into it."""

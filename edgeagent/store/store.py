@@ -26,6 +26,7 @@ from edgeagent.store.database import (
 from edgeagent.store.folder import DATABASE
 from edgeagent.store.history import Journal, Past, read_history
 from edgeagent.store.spool import Spool
+from edgeagent.store.told import Told
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,11 @@ class Store:
         self.seconds = 0.0  # spent on commits
         self._queued: list[tuple[str, tuple[Any, ...]]] = []
         self.gone: set[str] = set()
+        path = folder / DATABASE
+        if not (path.exists() and path.stat().st_size) and any(Told(folder).read()):
+            self._announce(
+                f"{path} was missing or empty, so every stream learns again; a backup can be restored"
+            )
         self.db = self._open()
         self.read(self._resume)
         self.spool = Spool(folder, self.fact("spool"))

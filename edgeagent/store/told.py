@@ -35,6 +35,14 @@ class Told:
         streams = {entry for entry in entries if isinstance(entry, str)}
         return [alert for alert in latest.values() if alert.state == "firing"], streams
 
+    def complete(self, alerts: Iterable[Alert], streams: Iterable[str]) -> None:
+        """Add what the file lacks, as it does after an upgrade or a restore."""
+        known_alerts, known_streams = self.read()
+        ids = {alert.id for alert in known_alerts}
+        self.unsaved += [alert for alert in alerts if alert.id not in ids]
+        self.unsaved += [name for name in streams if name not in known_streams]
+        self.save()
+
     def save(self, instead: Iterable[Entry] | None = None) -> None:
         """Add the unsaved entries, or start the file again with those given."""
         entries, self.unsaved = self.unsaved if instead is None else instead, []

@@ -1,6 +1,7 @@
 """What a restore and a forgotten stream leave behind at the broker, the sinks and the state folder."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -108,3 +109,32 @@ def test_retained_topics_go_even_if_their_stream_went_while_the_broker_was_out_o
     agent.stop()
     start(broker.url)
     eventually(lambda: retained() == 2)
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_database_that_vanishes_just_after_an_upgrade_is_reported_and_leaves_no_alert_open(tmp_path, lose):
+    rig = Rig(tmp_path)
+    assert rig.store.notice is None
+    rig.feed(cut(ROWS, 0, 420))
+    fired = rig.outbox[-1]
+    rig.stop()
+    (tmp_path / "told").unlink()
+    rig.start()
+    rig.store.close()
+    lose(tmp_path / "state.db")
+    rig.start()
+    rig.keeper.commit(0, START)
+    assert "was missing or empty" in rig.store.notice
+    assert [(alert.id, alert.reason) for alert in rig.outbox] == [(fired.id, "cleared")]
+    assert rig.store.gone == {"pump"}
+
+
+def test_a_lost_database_loses_no_reading_that_the_broker_has_queued(broker, listener, start_agent, tmp_path):
+    agent = start_agent(broker.url, "--state-dir", state := tmp_path / "state")
+    listener.await_status(state="online")
+    agent.stop()
+    for payload in payloads(calm(30)):
+        listener.publish("pump", payload)
+    (state / "state.db").write_bytes(b"x" * 9000)
+    start_agent(broker.url, "--state-dir", state)
+    assert listener.await_status(state="online", received=30)["streams"] == 1

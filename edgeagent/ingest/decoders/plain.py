@@ -8,7 +8,6 @@ from edgeagent.api import Decoder, Findings, Packet
 from edgeagent.ingest import names
 from edgeagent.ingest.collector import Collector
 from edgeagent.ingest.objects import objects_in, roles, sender
-from edgeagent.ingest.sorter import Sorter
 
 _COMMANDS = frozenset({"set", "get", "command", "commands", "cmnd", "cmd"})
 _DISCOVERY = frozenset({"discovery", "discover", "announce"})
@@ -137,20 +136,10 @@ class JsonObject(Decoder):
     fallback = True
     by_layout = True
 
-    def __init__(self) -> None:
-        self._sorter = Sorter()
-
     def decode(self, packet: Packet, found: Findings) -> bool:
         if body := packet.body:
-            stream = sender(self._topic(packet), body)
-            cast(Collector, found).sorted_fields(stream, body, self._sorter, packet.arrival)
+            cast(Collector, found).sorted_fields(sender(self._topic(packet), body), body)
         return bool(body)
-
-    def save(self) -> bytes:
-        return self._sorter.save()
-
-    def restore(self, saved: bytes) -> None:
-        self._sorter.restore(saved)
 
     def _topic(self, packet: Packet) -> str:
         return packet.topic
