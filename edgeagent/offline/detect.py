@@ -100,9 +100,8 @@ class FileRun:
                 log.error("%s: %s", stream.name, self._refused[stream.name])
                 self.exit_status = 2
             elif rows <= needed and stream.name not in self._engine.own:
-                log.warning(
-                    "%s: nothing was scored: %d rows, and the warm-up takes %d", stream.name, rows, needed
-                )
+                seen = counted(rows, "row")
+                log.warning("%s: nothing was scored: %s, and the warm-up takes %d", stream.name, seen, needed)
 
     def _report_unused_settings(self) -> None:
         for name, stream in self._engine.streams.items():
