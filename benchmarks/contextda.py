@@ -68,7 +68,7 @@ SUITES = {
     "boiler": [*COMPARED, *TRIVIAL],
     "ablations": list(ABLATIONS),
     "smap-to-msl": [*COMPARED, *TRIVIAL],
-    "msl-to-smap": [*COMPARED, *TRIVIAL],
+    "msl-to-smap": ["default", *TRIVIAL],
 }
 COLD_ROWS = 500
 SOURCES = 3  # series of SMAP or MSL: the first by name
