@@ -33,7 +33,7 @@ from edgeagent.web.server import Web
 
 log = logging.getLogger(__name__)
 
-BATCH_SECONDS = 0.25  # longer is cheaper per message, and delays alerts by as much
+BATCH_SECONDS = 0.2  # longer is cheaper per message, and delays alerts by as much
 GROUPS_PER_DOUBLING = 16
 FAREWELL_SECONDS = 3.0
 
