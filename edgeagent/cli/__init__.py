@@ -1,6 +1,5 @@
 """The `edgeagent` command. Each command imports what it needs only when it runs, so `--help` stays quick."""
 
-import gc
 import logging
 import sqlite3
 import sys
@@ -90,7 +89,6 @@ class LogFormat(logging.Formatter):
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # the default searches the libraries for garbage again and again as they load
     handler = logging.StreamHandler()
     handler.setFormatter(LogFormat())
     logging.basicConfig(handlers=[handler])
